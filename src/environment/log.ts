@@ -1,0 +1,37 @@
+export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
+export type LogLevel = (typeof LOG_LEVELS)[number];
+
+/** Scalars only, so that an object, and a Secret with it, cannot be logged by accident. */
+export type LogFields = Readonly<Record<string, string | number | boolean | undefined>>;
+export type LogRecord = { readonly level: LogLevel; readonly message: string; readonly fields: LogFields };
+
+export type Logger = Readonly<Record<LogLevel, (message: string, fields?: LogFields) => void>> & {
+  /** A logger that adds these fields to every record. */
+  child(fields: LogFields): Logger;
+};
+
+export function createLogger(write: (record: LogRecord) => void, least: LogLevel, bound: LogFields = {}): Logger {
+  const at = (level: LogLevel): Logger[LogLevel] => {
+    if (LOG_LEVELS.indexOf(level) < LOG_LEVELS.indexOf(least)) return () => {};
+    return (message, fields) => write({ level, message, fields: { ...bound, ...fields } });
+  };
+  return {
+    debug: at("debug"),
+    info: at("info"),
+    warn: at("warn"),
+    error: at("error"),
+    child: (fields) => createLogger(write, least, { ...bound, ...fields }),
+  };
+}
+
+/** One line: the level, the message, then `name="value"` pairs. */
+export function formatRecord({ level, message, fields }: LogRecord): string {
+  const pairs = Object.entries(fields)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+  return [`${level}: ${message}`, ...pairs].join(" ");
+}
+
+export function stderrLogger(least: LogLevel): Logger {
+  return createLogger((record) => process.stderr.write(`${formatRecord(record)}\n`), least);
+}
