@@ -16,6 +16,9 @@ export function readReference(kubeconfig) {
   const schemas = {};
   const paths = {};
   const resources = [];
+  for (const root of ["api", "apis"]) {
+    Object.assign(schemas, fetchJson(kubeconfig, `/openapi/v3/${root}`).components.schemas);
+  }
   const groupVersionPaths = Object.keys(fetchJson(kubeconfig, "/openapi/v3").paths);
   for (const path of groupVersionPaths.filter((candidate) => GROUP_VERSION_PATH.test(candidate)).sort()) {
     const document = fetchJson(kubeconfig, `/openapi/v3/${path}`);

@@ -4,6 +4,21 @@ import type { Int64 } from "../values.ts";
 
 export type NamedMeta = ObjectMeta & { readonly name: string; readonly uid: string };
 
+export type APIGroup = {
+  readonly apiVersion?: string;
+  readonly kind?: string;
+  readonly name: string;
+  readonly preferredVersion?: GroupVersionForDiscovery;
+  readonly serverAddressByClientCIDRs?: readonly ServerAddressByClientCIDR[];
+  readonly versions: readonly GroupVersionForDiscovery[];
+};
+
+export type APIGroupList = {
+  readonly apiVersion?: string;
+  readonly groups: readonly APIGroup[];
+  readonly kind?: string;
+};
+
 export type APIResource = {
   readonly categories?: readonly string[];
   readonly group?: string;
@@ -22,6 +37,13 @@ export type APIResourceList = {
   readonly groupVersion: string;
   readonly kind?: string;
   readonly resources: readonly APIResource[];
+};
+
+export type APIVersions = {
+  readonly apiVersion?: string;
+  readonly kind?: string;
+  readonly serverAddressByClientCIDRs: readonly ServerAddressByClientCIDR[];
+  readonly versions: readonly string[];
 };
 
 export type Condition = {
@@ -48,6 +70,11 @@ export type FieldSelectorRequirement = {
   readonly key: string;
   readonly operator: string;
   readonly values?: readonly string[];
+};
+
+export type GroupVersionForDiscovery = {
+  readonly groupVersion: string;
+  readonly version: string;
 };
 
 export type LabelSelector = {
@@ -108,6 +135,11 @@ export type OwnerReference = {
 export type Preconditions = {
   readonly resourceVersion?: string;
   readonly uid?: string;
+};
+
+export type ServerAddressByClientCIDR = {
+  readonly clientCIDR: string;
+  readonly serverAddress: string;
 };
 
 export type Status = {
