@@ -1,0 +1,33 @@
+/**
+ * A cache that remembers at least the `limit / 2` entries used last, and never more than `limit`.
+ * It keeps two generations and drops the older whole, which costs less than tracking the order of use.
+ */
+export class BoundedMap<Key, Value> {
+  readonly #generationSize: number;
+  #recent = new Map<Key, Value>();
+  #older = new Map<Key, Value>();
+
+  constructor(limit: number) {
+    this.#generationSize = Math.ceil(limit / 2);
+  }
+
+  get(key: Key): Value | undefined {
+    const recent = this.#recent.get(key);
+    if (recent !== undefined) return recent;
+    const older = this.#older.get(key);
+    if (older !== undefined) this.set(key, older);
+    return older;
+  }
+
+  set(key: Key, value: Value): void {
+    this.#recent.set(key, value);
+    if (this.#recent.size < this.#generationSize) return;
+    this.#older = this.#recent;
+    this.#recent = new Map();
+  }
+
+  delete(key: Key): void {
+    this.#recent.delete(key);
+    this.#older.delete(key);
+  }
+}
