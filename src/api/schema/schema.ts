@@ -17,6 +17,8 @@ export type ScalarSchema = {
     | "duration"
     | "quantity"
     | "int-or-string";
+  /** Published in OpenAPI. Refusing other values is left to the kind's validation. */
+  readonly enum?: readonly string[];
 };
 
 export type ListSchema = {
@@ -41,13 +43,41 @@ export type StructSchema = {
   /** The schema of fields that are not listed. Without it they are unknown. */
   readonly others?: Schema;
   readonly atomic?: boolean;
+  readonly description?: string;
+  /** Published as `x-kubernetes-unions`, and not otherwise used. */
+  readonly unions?: unknown;
 };
 
 /** Any JSON. Apply treats it as one value if `atomic`; otherwise its objects are divisible and its lists are not. */
-export type AnySchema = { readonly type: "any"; readonly atomic?: boolean };
+export type AnySchema = {
+  readonly type: "any";
+  readonly atomic?: boolean;
+  /** The OpenAPI name of a built-in type that holds free-form JSON, such as `RawExtension`. */
+  readonly name?: string;
+  /** If given, the value must fit the variant that has its JSON type: a struct, a list or a boolean. */
+  readonly variants?: readonly Schema[];
+};
 
 export type Field = {
   readonly schema: Schema;
   /** The value that an absent list key stands for, such as `TCP` for a port's protocol. */
   readonly default?: unknown;
+  /**
+   * What stands for an absent or empty value, as Go's JSON encoder has it: nothing (`omit`), the type's zero value
+   * (`zero`) or `null`. Without this, absent stays absent and empty stays empty, as with a Go pointer.
+   */
+  readonly whenEmpty?: "omit" | "zero" | "null";
+  /** Published in OpenAPI. Refusing an object without the field is left to the kind's validation. */
+  readonly required?: boolean;
+  /** How a strategic-merge patch treats the field, beyond `ListSchema.patchMerges`. */
+  readonly patchStrategy?: "retainKeys" | "replace";
+  readonly description?: string;
+  readonly protobuf?: ProtobufField;
+};
+
+export type ProtobufField = {
+  /** The field's number, after the numbers of any messages around it that JSON inlines. */
+  readonly numbers: readonly number[];
+  /** Whether the field's list, or each list in its map, is wrapped in a message of its own. */
+  readonly boxed: boolean;
 };

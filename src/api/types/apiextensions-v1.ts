@@ -37,7 +37,7 @@ export const CustomResourceDefinitions = resourceType<CustomResourceDefinition>(
 });
 
 export type CustomResourceDefinitionCondition = {
-  readonly lastTransitionTime?: string;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status: string;
@@ -64,8 +64,8 @@ export type CustomResourceDefinitionSpec = {
 
 export type CustomResourceDefinitionStatus = {
   readonly acceptedNames?: CustomResourceDefinitionNames;
-  readonly conditions?: readonly CustomResourceDefinitionCondition[];
-  readonly storedVersions?: readonly string[];
+  readonly conditions?: readonly CustomResourceDefinitionCondition[] | null;
+  readonly storedVersions?: readonly string[] | null;
 };
 
 export type CustomResourceDefinitionVersion = {

@@ -21,7 +21,7 @@ export const APIServices = resourceType<APIService>({
 });
 
 export type APIServiceCondition = {
-  readonly lastTransitionTime?: string;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status: string;

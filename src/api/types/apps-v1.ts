@@ -40,7 +40,7 @@ export const DaemonSets = resourceType<DaemonSet>({
 });
 
 export type DaemonSetCondition = {
-  readonly lastTransitionTime?: string;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status: string;
@@ -92,8 +92,8 @@ export const Deployments = resourceType<Deployment>({
 });
 
 export type DeploymentCondition = {
-  readonly lastTransitionTime?: string;
-  readonly lastUpdateTime?: string;
+  readonly lastTransitionTime?: string | null;
+  readonly lastUpdateTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status: string;
@@ -147,7 +147,7 @@ export const ReplicaSets = resourceType<ReplicaSet>({
 });
 
 export type ReplicaSetCondition = {
-  readonly lastTransitionTime?: string;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status: string;
@@ -205,7 +205,7 @@ export const StatefulSets = resourceType<StatefulSet>({
 });
 
 export type StatefulSetCondition = {
-  readonly lastTransitionTime?: string;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status: string;

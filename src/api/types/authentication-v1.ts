@@ -48,8 +48,8 @@ export const TokenRequests = resourceType<TokenRequest>({
 
 export type TokenRequestSpec = {
   readonly audiences: readonly string[];
-  readonly boundObjectRef?: BoundObjectReference;
-  readonly expirationSeconds?: Int64;
+  readonly boundObjectRef?: BoundObjectReference | null;
+  readonly expirationSeconds?: Int64 | null;
 };
 
 export type TokenRequestStatus = {

@@ -69,7 +69,7 @@ export type HorizontalPodAutoscalerBehavior = {
 };
 
 export type HorizontalPodAutoscalerCondition = {
-  readonly lastTransitionTime?: string;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status: string;
@@ -86,7 +86,7 @@ export type HorizontalPodAutoscalerSpec = {
 
 export type HorizontalPodAutoscalerStatus = {
   readonly conditions?: readonly HorizontalPodAutoscalerCondition[];
-  readonly currentMetrics?: readonly MetricStatus[];
+  readonly currentMetrics?: readonly MetricStatus[] | null;
   readonly currentReplicas?: number;
   readonly desiredReplicas: number;
   readonly lastScaleTime?: string;

@@ -58,8 +58,8 @@ export const Jobs = resourceType<Job>({
 });
 
 export type JobCondition = {
-  readonly lastProbeTime?: string;
-  readonly lastTransitionTime?: string;
+  readonly lastProbeTime?: string | null;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status: string;

@@ -21,8 +21,8 @@ export const CertificateSigningRequests = resourceType<CertificateSigningRequest
 });
 
 export type CertificateSigningRequestCondition = {
-  readonly lastTransitionTime?: string;
-  readonly lastUpdateTime?: string;
+  readonly lastTransitionTime?: string | null;
+  readonly lastUpdateTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status: string;

@@ -39,7 +39,7 @@ export type AzureDiskVolumeSource = {
 export type AzureFilePersistentVolumeSource = {
   readonly readOnly?: boolean;
   readonly secretName: string;
-  readonly secretNamespace?: string;
+  readonly secretNamespace?: string | null;
   readonly shareName: string;
 };
 
@@ -242,7 +242,7 @@ export type ContainerExtendedResourceRequest = {
 };
 
 export type ContainerImage = {
-  readonly names?: readonly string[];
+  readonly names?: readonly string[] | null;
   readonly sizeBytes?: Int64;
 };
 
@@ -276,17 +276,17 @@ export type ContainerState = {
 };
 
 export type ContainerStateRunning = {
-  readonly startedAt?: string;
+  readonly startedAt?: string | null;
 };
 
 export type ContainerStateTerminated = {
   readonly containerID?: string;
   readonly exitCode: number;
-  readonly finishedAt?: string;
+  readonly finishedAt?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly signal?: number;
-  readonly startedAt?: string;
+  readonly startedAt?: string | null;
 };
 
 export type ContainerStateWaiting = {
@@ -434,11 +434,11 @@ export type Event = {
   readonly action?: string;
   readonly apiVersion: string;
   readonly count?: number;
-  readonly eventTime?: string;
-  readonly firstTimestamp?: string;
+  readonly eventTime?: string | null;
+  readonly firstTimestamp?: string | null;
   readonly involvedObject: ObjectReference;
   readonly kind: string;
-  readonly lastTimestamp?: string;
+  readonly lastTimestamp?: string | null;
   readonly message?: string;
   readonly metadata: NamedMeta;
   readonly reason?: string;
@@ -461,7 +461,7 @@ export const Events = resourceType<Event>({
 
 export type EventSeries = {
   readonly count?: number;
-  readonly lastObservedTime?: string;
+  readonly lastObservedTime?: string | null;
 };
 
 export type EventSource = {
@@ -518,7 +518,7 @@ export type GCEPersistentDiskVolumeSource = {
 
 export type GRPCAction = {
   readonly port: number;
-  readonly service?: string;
+  readonly service?: string | null;
 };
 
 export type GitRepoVolumeSource = {
@@ -645,7 +645,7 @@ export type LimitRangeItem = {
 };
 
 export type LimitRangeSpec = {
-  readonly limits: readonly LimitRangeItem[];
+  readonly limits: readonly LimitRangeItem[] | null;
 };
 
 export type LinuxContainerUser = {
@@ -703,7 +703,7 @@ export const Namespaces = resourceType<Namespace>({
 });
 
 export type NamespaceCondition = {
-  readonly lastTransitionTime?: string;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status: string;
@@ -747,8 +747,8 @@ export type NodeAffinity = {
 };
 
 export type NodeCondition = {
-  readonly lastHeartbeatTime?: string;
-  readonly lastTransitionTime?: string;
+  readonly lastHeartbeatTime?: string | null;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status: string;
@@ -893,8 +893,8 @@ export const PersistentVolumeClaims = resourceType<PersistentVolumeClaim>({
 });
 
 export type PersistentVolumeClaimCondition = {
-  readonly lastProbeTime?: string;
-  readonly lastTransitionTime?: string;
+  readonly lastProbeTime?: string | null;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status: string;
@@ -1027,8 +1027,8 @@ export type PodCertificateProjection = {
 };
 
 export type PodCondition = {
-  readonly lastProbeTime?: string;
-  readonly lastTransitionTime?: string;
+  readonly lastProbeTime?: string | null;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly observedGeneration?: Int64;
   readonly reason?: string;
@@ -1212,7 +1212,7 @@ export type Probe = {
 
 export type ProjectedVolumeSource = {
   readonly defaultMode?: number;
-  readonly sources?: readonly VolumeProjection[];
+  readonly sources?: readonly VolumeProjection[] | null;
 };
 
 export type QuobyteVolumeSource = {
@@ -1265,7 +1265,7 @@ export const ReplicationControllers = resourceType<ReplicationController>({
 });
 
 export type ReplicationControllerCondition = {
-  readonly lastTransitionTime?: string;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status: string;
@@ -1602,13 +1602,13 @@ export type TopologySpreadConstraint = {
 };
 
 export type TypedLocalObjectReference = {
-  readonly apiGroup?: string;
+  readonly apiGroup?: string | null;
   readonly kind: string;
   readonly name: string;
 };
 
 export type TypedObjectReference = {
-  readonly apiGroup?: string;
+  readonly apiGroup?: string | null;
   readonly kind: string;
   readonly name: string;
   readonly namespace?: string;

@@ -36,10 +36,10 @@ export type EndpointPort = {
 export type EndpointSlice = {
   readonly addressType: string;
   readonly apiVersion: string;
-  readonly endpoints: readonly Endpoint[];
+  readonly endpoints: readonly Endpoint[] | null;
   readonly kind: string;
   readonly metadata: NamedMeta;
-  readonly ports?: readonly EndpointPort[];
+  readonly ports?: readonly EndpointPort[] | null;
 };
 
 export const EndpointSlices = resourceType<EndpointSlice>({

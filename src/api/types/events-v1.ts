@@ -8,10 +8,10 @@ export type Event = {
   readonly action?: string;
   readonly apiVersion: string;
   readonly deprecatedCount?: number;
-  readonly deprecatedFirstTimestamp?: string;
-  readonly deprecatedLastTimestamp?: string;
+  readonly deprecatedFirstTimestamp?: string | null;
+  readonly deprecatedLastTimestamp?: string | null;
   readonly deprecatedSource?: EventSource;
-  readonly eventTime: string;
+  readonly eventTime: string | null;
   readonly kind: string;
   readonly metadata: NamedMeta;
   readonly note?: string;

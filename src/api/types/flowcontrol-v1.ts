@@ -29,7 +29,7 @@ export const FlowSchemas = resourceType<FlowSchema>({
 });
 
 export type FlowSchemaCondition = {
-  readonly lastTransitionTime?: string;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status?: string;
@@ -60,7 +60,7 @@ export type LimitedPriorityLevelConfiguration = {
   readonly borrowingLimitPercent?: number;
   readonly lendablePercent?: number;
   readonly limitResponse?: LimitResponse;
-  readonly nominalConcurrencyShares?: number;
+  readonly nominalConcurrencyShares?: number | null;
 };
 
 export type NonResourcePolicyRule = {
@@ -91,7 +91,7 @@ export const PriorityLevelConfigurations = resourceType<PriorityLevelConfigurati
 });
 
 export type PriorityLevelConfigurationCondition = {
-  readonly lastTransitionTime?: string;
+  readonly lastTransitionTime?: string | null;
   readonly message?: string;
   readonly reason?: string;
   readonly status?: string;
@@ -121,7 +121,7 @@ export type QueuingConfiguration = {
 export type ResourcePolicyRule = {
   readonly apiGroups: readonly string[];
   readonly clusterScope?: boolean;
-  readonly namespaces?: readonly string[];
+  readonly namespaces?: readonly string[] | null;
   readonly resources: readonly string[];
   readonly verbs: readonly string[];
 };

@@ -81,7 +81,7 @@ export type IngressClassParametersReference = {
   readonly kind: string;
   readonly name: string;
   readonly namespace?: string;
-  readonly scope?: string;
+  readonly scope?: string | null;
 };
 
 export type IngressClassSpec = {

@@ -12,7 +12,7 @@ export type ClusterRole = {
   readonly apiVersion: string;
   readonly kind: string;
   readonly metadata: NamedMeta;
-  readonly rules?: readonly PolicyRule[];
+  readonly rules?: readonly PolicyRule[] | null;
 };
 
 export const ClusterRoles = resourceType<ClusterRole>({
@@ -51,7 +51,7 @@ export type Role = {
   readonly apiVersion: string;
   readonly kind: string;
   readonly metadata: NamedMeta;
-  readonly rules?: readonly PolicyRule[];
+  readonly rules?: readonly PolicyRule[] | null;
 };
 
 export const Roles = resourceType<Role>({

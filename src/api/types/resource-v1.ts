@@ -6,7 +6,7 @@ import type { NodeSelector } from "./core-v1.ts";
 import type { Condition, NamedMeta, ObjectMeta } from "./meta-v1.ts";
 
 export type AllocatedDeviceStatus = {
-  readonly conditions?: readonly Condition[];
+  readonly conditions?: readonly Condition[] | null;
   readonly data?: unknown;
   readonly device: string;
   readonly driver: string;
@@ -26,7 +26,7 @@ export type CELDeviceSelector = {
 };
 
 export type CapacityRequestPolicy = {
-  readonly default?: string;
+  readonly default?: string | null;
   readonly validRange?: CapacityRequestPolicyRange;
   readonly validValues?: readonly string[];
 };
@@ -91,7 +91,7 @@ export type DeviceCapacity = {
 export type DeviceClaim = {
   readonly config?: readonly DeviceClaimConfiguration[];
   readonly constraints?: readonly DeviceConstraint[];
-  readonly requests?: readonly DeviceRequest[];
+  readonly requests?: readonly DeviceRequest[] | null;
 };
 
 export type DeviceClaimConfiguration = {
@@ -280,7 +280,7 @@ export const ResourceSlices = resourceType<ResourceSlice>({
 
 export type ResourceSliceSpec = {
   readonly allNodes?: boolean;
-  readonly devices?: readonly Device[];
+  readonly devices?: readonly Device[] | null;
   readonly driver: string;
   readonly nodeName?: string;
   readonly nodeSelector?: NodeSelector;

@@ -51,11 +51,11 @@ export type CSINodeDriver = {
   readonly allocatable?: VolumeNodeResources;
   readonly name: string;
   readonly nodeID: string;
-  readonly topologyKeys?: readonly string[];
+  readonly topologyKeys?: readonly string[] | null;
 };
 
 export type CSINodeSpec = {
-  readonly drivers: readonly CSINodeDriver[];
+  readonly drivers: readonly CSINodeDriver[] | null;
 };
 
 export type CSIStorageCapacity = {
@@ -157,7 +157,7 @@ export const VolumeAttributesClasses = resourceType<VolumeAttributesClass>({
 export type VolumeError = {
   readonly errorCode?: number;
   readonly message?: string;
-  readonly time?: string;
+  readonly time?: string | null;
 };
 
 export type VolumeNodeResources = {
