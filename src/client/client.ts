@@ -1,5 +1,5 @@
 import { badRequest, isConflict, isNotFound } from "../api/errors.ts";
-import { parseJson } from "../api/json.ts";
+import { MAX_SERVED_NESTING, parseJson } from "../api/json.ts";
 import type { Draft, KubeObject, ObjectRef } from "../api/object.ts";
 import type { ApiRequest, ListOptions, PatchType, WatchEvent, WriteOptions } from "../api/request.ts";
 import { expectType, type ResourceNames, type ResourceType } from "../api/resource-type.ts";
@@ -151,7 +151,7 @@ export class Client {
   }
 
   async getJson(path: string, signal?: AbortSignal): Promise<unknown> {
-    return parseJson(await this.getText(path, signal));
+    return parseJson(await this.getText(path, signal), MAX_SERVED_NESTING);
   }
 }
 

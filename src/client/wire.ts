@@ -1,5 +1,5 @@
 import { ApiError, badRequest } from "../api/errors.ts";
-import { parseJson, stringifyJson } from "../api/json.ts";
+import { MAX_SERVED_NESTING, parseJson, stringifyJson } from "../api/json.ts";
 import { type ApiRequest, PATCH_MEDIA_TYPES, resourcePath, type Verb, type WatchEvent } from "../api/request.ts";
 import { errorOfStatus } from "../api/status.ts";
 import { isRecord, valueAt } from "../api/values.ts";
@@ -77,7 +77,7 @@ async function* linesOf({ body }: RawResponse): AsyncGenerator<string[]> {
 }
 
 function parseEvent(line: string): WatchEvent<unknown> {
-  const event = parseJson(line);
+  const event = parseJson(line, MAX_SERVED_NESTING);
   const type = valueAt(event, ["type"]);
   const object = valueAt(event, ["object"]);
   if (type === "ADDED" || type === "MODIFIED" || type === "DELETED") return { type, object };
@@ -91,7 +91,7 @@ export function wireTransport(send: Send): Transport {
     raw: send,
     async call(request) {
       const response = await ensureAccepted(await send(toRawRequest(request)));
-      return parseJson(await readText(response));
+      return parseJson(await readText(response), MAX_SERVED_NESTING);
     },
     async watch(request, onEvent, signal) {
       try {
