@@ -9,15 +9,19 @@ import { MessageReader, malformed } from "./reader.ts";
 import { readEmbeddedJson, readScalar } from "./scalars.ts";
 
 type Draft = Record<string, unknown>;
+type TypeMeta = { readonly apiVersion: string; readonly kind: string };
 
 const MAGIC = "k8s\0";
 
 /**
  * Turns a request body in Kubernetes' protobuf into the object that the same client would have sent as JSON.
- * Fields that the table does not know are skipped. Throws BadRequest at anything malformed.
+ * Fields that the table does not know are skipped. `expected` stands in for a type that the envelope leaves blank.
+ * Throws BadRequest at anything malformed.
  */
-export function decodeProtobuf(bytes: Uint8Array): unknown {
-  const { apiVersion, kind, body } = openEnvelope(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength));
+export function decodeProtobuf(bytes: Uint8Array, expected?: TypeMeta): unknown {
+  const { body, ...stated } = openEnvelope(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength));
+  const apiVersion = stated.apiVersion || (expected?.apiVersion ?? "");
+  const kind = stated.kind || (expected?.kind ?? "");
   // A client labels DeleteOptions with the group and version of whatever it is deleting.
   const schema = findBuiltinSchema(kind === "DeleteOptions" ? "v1" : apiVersion, kind);
   if (schema === undefined) {
@@ -29,7 +33,7 @@ export function decodeProtobuf(bytes: Uint8Array): unknown {
   return object;
 }
 
-function openEnvelope(bytes: Buffer): { apiVersion: string; kind: string; body: MessageReader | undefined } {
+function openEnvelope(bytes: Buffer): TypeMeta & { body: MessageReader | undefined } {
   if (bytes.toString("latin1", 0, MAGIC.length) !== MAGIC) throw malformed("the body does not start with k8s\\0");
   const envelope = new MessageReader(bytes, MAGIC.length);
   let apiVersion = "";

@@ -1,5 +1,5 @@
 import type { StructSchema } from "./schema.ts";
-import { structNamed, typeNameOfKind } from "./table.ts";
+import { hasType, structNamed, typeNameOfKind } from "./table.ts";
 
 /** The schema of a built-in kind, including bodies such as `Scale`, `Eviction` and (under `v1`) `DeleteOptions`. */
 export function findBuiltinSchema(apiVersion: string, kind: string): StructSchema | undefined {
@@ -16,6 +16,10 @@ export function builtinSchema(apiVersion: string, kind: string): StructSchema {
 /** A built-in type by its OpenAPI name, such as `io.k8s.api.core.v1.PodTemplateSpec`. Throws if there is none. */
 export function namedSchema(openApiName: string): StructSchema {
   return structNamed(openApiName);
+}
+
+export function findNamedSchema(openApiName: string): StructSchema | undefined {
+  return hasType(openApiName) ? structNamed(openApiName) : undefined;
 }
 
 export function objectMetaSchema(): StructSchema {

@@ -47,8 +47,10 @@ function conformValue(walk: Walk, schema: Schema, value: unknown, known: unknown
 
 /** Conforms a field's value, a list's item or a map's value. Go reads `null` in a list or map as the zero value. */
 function conformPart(walk: Walk, step: string | number, schema: Schema, value: unknown, known: unknown): unknown {
+  const given = value ?? zeroValue(schema);
+  if (given === null) return null;
   walk.enter(step);
-  const result = conformValue(walk, schema, value ?? zeroValue(schema), known);
+  const result = conformValue(walk, schema, given, known);
   walk.leave();
   return result;
 }

@@ -7,6 +7,8 @@ import type { Field, Schema } from "./schema.ts";
 export function zeroValue(schema: Schema): unknown {
   switch (schema.type) {
     case "any":
+    case "time":
+    case "micro-time":
       return null;
     case "list":
       return [];

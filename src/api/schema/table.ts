@@ -40,6 +40,10 @@ export function typeNameOfKind(apiVersion: string, kind: string): string | undef
   return own(KINDS, `${apiVersion}/${kind}`);
 }
 
+export function hasType(name: string): boolean {
+  return Object.hasOwn(TYPES, name);
+}
+
 export function structNamed(name: string): StructSchema {
   const cached = structs.get(name);
   if (cached !== undefined) return cached;
