@@ -12,11 +12,6 @@ const SET_ORDER = "$setElementOrder/";
 const DELETE_FROM_LIST = "$deleteFromPrimitiveList/";
 const ANY: Schema = { type: "any" };
 
-/** The one object in the API that a patch replaces instead of merging into, by the type that holds it. */
-const REPLACED_FIELDS: ReadonlyMap<string | undefined, string> = new Map([
-  ["io.k8s.api.policy.v1.PodDisruptionBudgetSpec", "selector"],
-]);
-
 type List = readonly unknown[];
 
 /** Applies a strategic-merge patch: a merge patch in which the lists that the schema marks merge item by item. */
@@ -39,7 +34,7 @@ function mergeRecord(schema: Schema, live: JsonRecord, patch: JsonRecord): JsonR
       const field = key.slice(SET_ORDER.length);
       edit.set(field, mergeInOrder(schemaOf(schema, field), edit.get(field), own(fields, field), value));
     } else if (value !== undefined && !isListDirective(key) && !Object.hasOwn(fields, SET_ORDER + key)) {
-      const isReplaced = schema.type === "struct" && REPLACED_FIELDS.get(schema.name) === key;
+      const isReplaced = schema.type === "struct" && schema.fields.get(key)?.patchStrategy === "replace";
       edit.set(key, mergeValue(schemaOf(schema, key), isReplaced ? undefined : edit.get(key), value));
     }
   }
