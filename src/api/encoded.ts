@@ -1,0 +1,53 @@
+import { stringifyJson } from "./json.ts";
+import type { KubeObject } from "./object.ts";
+
+/**
+ * An object with its JSON, which is made once and then shared by the disk, lists and every watcher.
+ * The JSON always starts the same way, so that each of them can cut out the part that it does not want:
+ *
+ *     {"kind":"Pod","apiVersion":"v1","metadata":{"resourceVersion":"7","name":"web"},"spec":{}}
+ *                                     ^ metadataAt^ versionAt           ^ afterVersionAt
+ */
+export class Encoded {
+  readonly object: KubeObject;
+  #json: Buffer | undefined;
+  #metadataAt = 0;
+  #afterVersionAt = 0;
+
+  constructor(object: KubeObject) {
+    this.object = object;
+  }
+
+  get json(): Buffer {
+    this.#json ??= this.#encode();
+    return this.#json;
+  }
+
+  /** The JSON from `"metadata"` on. After an opening brace, it is an item of a built-in kind's list. */
+  get fromMetadata(): Buffer {
+    return this.json.subarray(this.#metadataAt);
+  }
+
+  /** The JSON without the resourceVersion, which a store keeps beside the bytes and not in them. */
+  get unversioned(): readonly Buffer[] {
+    const { json } = this;
+    return [json.subarray(0, this.#metadataAt + METADATA_OPENING.length), json.subarray(this.#afterVersionAt)];
+  }
+
+  #encode(): Buffer {
+    const { kind, apiVersion, metadata, ...fields } = this.object;
+    const { resourceVersion, ...otherMetadata } = metadata;
+    const head = `{"kind":${JSON.stringify(kind)},"apiVersion":${JSON.stringify(apiVersion)},`;
+    const metadataRest = stringifyJson(otherMetadata).slice(1);
+    const comma = metadataRest === "}" ? "" : ",";
+    const version = resourceVersion === undefined ? "" : `"resourceVersion":${JSON.stringify(resourceVersion)}${comma}`;
+    const fieldsRest = stringifyJson(fields).slice(1);
+    this.#metadataAt = Buffer.byteLength(head);
+    this.#afterVersionAt = this.#metadataAt + METADATA_OPENING.length + version.length;
+    return Buffer.from(
+      `${head}${METADATA_OPENING}${version}${metadataRest}${fieldsRest === "}" ? "" : ","}${fieldsRest}`,
+    );
+  }
+}
+
+const METADATA_OPENING = '"metadata":{';

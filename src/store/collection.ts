@@ -1,0 +1,146 @@
+import { expired } from "../api/errors.ts";
+import { SortedKeys } from "./sorted-keys.ts";
+import type { Entry } from "./store.ts";
+
+/** A committed change. For a deletion, `entry` is the last object at the deletion's revision. */
+export type StoreEvent = {
+  readonly type: "ADDED" | "MODIFIED" | "DELETED";
+  readonly entry: Entry;
+  readonly previous: Entry | undefined;
+};
+
+/** A collection as it stood at one revision. Use it before the next commit. */
+export type Snapshot = { readonly keys: readonly string[]; get(key: string): Entry | undefined };
+
+/** A watch or a paged list that needs older changes than these gets 410, and starts again from a fresh list. */
+export const HISTORY_EVENTS = 5000;
+export const HISTORY_MS = 5 * 60_000;
+
+/** The objects of one resource, their recent history, and those who watch them. */
+export class Collection {
+  readonly #entries = new Map<string, Entry>();
+  readonly #allKeys = new SortedKeys();
+  readonly #keysByNamespace = new Map<string, SortedKeys>();
+  readonly #listeners = new Set<(event: StoreEvent) => void>();
+  #history: ({ readonly event: StoreEvent; readonly atMs: number } | undefined)[] = [];
+  /** How many slots at the start of the history have been emptied. */
+  #dropped = 0;
+  /** Every change after this revision is still in the history. */
+  #historyStart: number;
+  #lastChange = 0;
+
+  constructor(historyStart: number) {
+    this.#historyStart = historyStart;
+  }
+
+  get size(): number {
+    return this.#entries.size;
+  }
+
+  /** The revision of the last change since the server started, or 0. */
+  get lastChange(): number {
+    return this.#lastChange;
+  }
+
+  get(key: string): Entry | undefined {
+    return this.#entries.get(key);
+  }
+
+  /** In key order. */
+  list(namespace?: string): Entry[] {
+    return this.#keysIn(namespace)
+      .map((key) => this.#entries.get(key))
+      .filter((entry) => entry !== undefined);
+  }
+
+  /** Undoes the changes made since the revision. */
+  snapshot(namespace: string | undefined, revision: number): Snapshot {
+    const asItWas = new Map<string, Entry | undefined>();
+    for (const { entry, previous } of this.eventsAfter(revision).reverse()) {
+      if (namespace === undefined || entry.object.metadata.namespace === namespace) asItWas.set(entry.key, previous);
+    }
+    const current = this.#keysIn(namespace);
+    const revived = [...asItWas.keys()].filter((key) => !this.#entries.has(key));
+    return {
+      keys: revived.length === 0 ? current : [...current, ...revived].sort(),
+      get: (key) => (asItWas.has(key) ? asItWas.get(key) : this.#entries.get(key)),
+    };
+  }
+
+  /** Oldest first. Throws 410 if some have been forgotten. */
+  eventsAfter(revision: number): StoreEvent[] {
+    if (revision < this.#historyStart) throw expired(`too old resource version: ${revision} (${this.#historyStart})`);
+    const events: StoreEvent[] = [];
+    for (let index = this.#history.length - 1; index >= 0; index--) {
+      const event = this.#history[index]?.event;
+      if (event === undefined || event.entry.revision <= revision) break;
+      events.push(event);
+    }
+    return events.reverse();
+  }
+
+  /** Returns a function that stops the listening. */
+  listen(listener: (event: StoreEvent) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** Adds an entry that was stored before the server started. */
+  load(entry: Entry): void {
+    const { namespace } = entry.object.metadata;
+    this.#entries.set(entry.key, entry);
+    this.#allKeys.add(entry.key);
+    if (namespace === undefined) return;
+    const keys = this.#keysByNamespace.get(namespace) ?? new SortedKeys();
+    keys.add(entry.key);
+    this.#keysByNamespace.set(namespace, keys);
+  }
+
+  /** Changes the state without telling anyone yet. */
+  apply(entry: Entry, isRemoval: boolean, nowMs: number): StoreEvent {
+    const previous = this.#entries.get(entry.key);
+    if (isRemoval) this.#remove(entry);
+    else if (previous) this.#entries.set(entry.key, entry);
+    else this.load(entry);
+    const typeOfWrite = previous ? "MODIFIED" : "ADDED";
+    const event: StoreEvent = { type: isRemoval ? "DELETED" : typeOfWrite, entry, previous };
+    this.#lastChange = entry.revision;
+    this.#history.push({ event, atMs: nowMs });
+    this.#forgetOldEvents(nowMs);
+    return event;
+  }
+
+  announce(event: StoreEvent, onFailure: (error: unknown) => void): void {
+    for (const listener of this.#listeners) {
+      try {
+        listener(event);
+      } catch (error) {
+        onFailure(error);
+      }
+    }
+  }
+
+  #keysIn(namespace: string | undefined): readonly string[] {
+    return (namespace === undefined ? this.#allKeys : this.#keysByNamespace.get(namespace))?.sorted() ?? [];
+  }
+
+  #remove({ key, object }: Entry): void {
+    const namespace = object.metadata.namespace ?? "";
+    const keys = this.#keysByNamespace.get(namespace);
+    this.#entries.delete(key);
+    this.#allKeys.delete(key);
+    keys?.delete(key);
+    if (keys?.size === 0) this.#keysByNamespace.delete(namespace);
+  }
+
+  #forgetOldEvents(nowMs: number): void {
+    for (let oldest = this.#history[this.#dropped]; oldest; oldest = this.#history[this.#dropped]) {
+      if (this.#history.length - this.#dropped <= HISTORY_EVENTS && nowMs - oldest.atMs <= HISTORY_MS) break;
+      this.#historyStart = oldest.event.entry.revision;
+      this.#history[this.#dropped++] = undefined;
+    }
+    if (this.#dropped < HISTORY_EVENTS) return;
+    this.#history = this.#history.slice(this.#dropped);
+    this.#dropped = 0;
+  }
+}
