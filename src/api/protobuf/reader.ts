@@ -71,6 +71,12 @@ export class MessageReader {
     return this.#bytes.toString(encoding, start, this.#offset);
   }
 
+  /** A view of the input, not a copy. */
+  bytes(): Buffer {
+    const start = this.#delimited();
+    return this.#bytes.subarray(start, this.#offset);
+  }
+
   /** A reader of the nested message, or of the packed integers, in the current field. */
   message(): MessageReader {
     const start = this.#delimited();
