@@ -133,9 +133,11 @@ export class Definitions {
   #struct(schema: StructSchema): JsonRecord {
     const fields = [...schema.fields].sort(([a], [b]) => (a < b ? -1 : 1));
     const properties = fields.map(([name, field]) => [name, this.#property(schema.name, name, field)]);
+    const isKind = schema.fields.has("apiVersion") && schema.fields.has("metadata");
     const required = [...schema.fields].filter(([, field]) => field.required).map(([name]) => name);
     return {
-      description: this.#description(schema),
+      // Other structs lend their text to the fields that hold them, and kubectl explain would print it twice.
+      description: isKind ? this.#description(schema) : schema.description,
       type: "object",
       required: required.length > 0 ? required : undefined,
       properties: properties.length > 0 ? Object.fromEntries(properties) : undefined,
