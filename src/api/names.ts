@@ -48,12 +48,12 @@ const CONFIG_KEY = syntax(
   ["key.name", "KEY_NAME", "key-name"],
 );
 
-function tooLong(maxLength: number, unit = "characters"): string {
-  return `must be no more than ${maxLength} ${unit}`;
+function tooLong(maxLength: number): string {
+  return `must be no more than ${maxLength} characters`;
 }
 
-function problemsWith(text: string, { pattern, problem }: Syntax, maxLength: number, unit?: string): string[] {
-  const problems = text.length > maxLength ? [tooLong(maxLength, unit)] : [];
+function problemsWith(text: string, { pattern, problem }: Syntax, maxLength: number): string[] {
+  const problems = text.length > maxLength ? [tooLong(maxLength)] : [];
   if (!pattern.test(text)) problems.push(problem);
   return problems;
 }

@@ -26,6 +26,9 @@ function mergeRecord(schema: Schema, live: JsonRecord, patch: JsonRecord): JsonR
   if (directive === "delete") return {};
   if (directive !== undefined) throw unknownDirective(directive, patch);
 
+  if ("$setElementOrder" in fields) throw badRequest("invalid patch format of setElementOrder list");
+  if ("$deleteFromPrimitiveList" in fields) throw badRequest("invalid patch format of primitive list");
+
   const edit = new RecordEdit(live);
   if (retained !== undefined) retainKeys(edit, retained, fields);
   for (const key in fields) {
@@ -117,8 +120,9 @@ function mergeList(schema: ListSchema, live: List, patch: List): { ordered: List
 }
 
 function checkItemTypes(items: List, mergeKey: string | undefined): void {
-  if (items.some(isList)) throw new ApiError(422, "Invalid", "lists of lists are not supported", {});
-  if (items.every((item) => item !== null && isRecord(item) === (mergeKey !== undefined))) return;
+  if (items.length > 0 && items.every(isList))
+    throw new ApiError(422, "Invalid", "lists of lists are not supported", {});
+  if (items.every((item) => (mergeKey === undefined ? typeof item !== "object" : isRecord(item)))) return;
   throw unmergeable(`list element types are not identical: expected ${mergeKey ? "objects" : "scalars"}`);
 }
 

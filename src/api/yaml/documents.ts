@@ -1,7 +1,7 @@
 import { EVENT_ID, type Event, getScalarValue, SCALAR_STYLE, type ScalarEvent } from "js-yaml";
 import { MAX_NESTING } from "../json.ts";
 import { isList, isRecord, setOwn } from "../values.ts";
-import { lineAt, YamlError } from "./error.ts";
+import { lineAt, TOO_DEEP, YamlError } from "./error.ts";
 import { resolvePlain, resolveTagged, type Scalar } from "./scalars.ts";
 
 /** How much aliases may add to a text, roughly in bytes of JSON: as much as one request may hold. */
@@ -12,8 +12,6 @@ const STANDARD_TAG = /^!!(\w+)$|^!<tag:yaml\.org,2002:(\w+)>$/;
 
 /** An anchored value, with what each use of it adds to the document. */
 type Anchored = { readonly value: unknown; readonly size: number; readonly height: number };
-
-export type DuplicateKey = { readonly line: number; readonly key: string };
 
 /**
  * Builds JSON values from a parser's events. js-yaml's own constructor cannot bound what aliases expand to, and
@@ -84,7 +82,7 @@ export class DocumentBuilder {
   }
 
   #reach(depth: number): void {
-    if (depth > MAX_NESTING) throw this.#error(`exceeded max depth: values may nest ${MAX_NESTING} levels deep`);
+    if (depth > MAX_NESTING) throw this.#error(TOO_DEEP);
     this.#deepest = Math.max(this.#deepest, depth);
   }
 

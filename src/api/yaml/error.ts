@@ -1,4 +1,7 @@
 import { ApiError } from "../errors.ts";
+import { MAX_NESTING } from "../json.ts";
+
+export const TOO_DEEP = `exceeded max depth: values may nest ${MAX_NESTING} levels deep`;
 
 export class YamlError extends ApiError {
   override readonly name: string = "YamlError";

@@ -9,7 +9,7 @@ import { canonicalJson } from "./steps.ts";
 
 /**
  * The entries that an update starts from. A client that sends none, or any that are malformed, keeps the live ones,
- * so that a client which has never heard of them cannot do harm. One empty entry asks for a reset.
+ * so that a client which has never heard of them cannot do harm. An empty list, or one empty entry, asks for a reset.
  */
 export function startingEntries(live: Entries | undefined, sent: Entries | undefined): Entries | undefined {
   if (sent === undefined || deepEqual(sent, live)) return live;

@@ -61,10 +61,12 @@ function parentEntries({ parent, replicasPath }: ScaleTarget, scaleEntries: Entr
   const entries = entriesOf(parent) ?? [];
   const owners = scaleEntries.filter((entry) => intersection(SCALE_REPLICAS, fieldsOf(entry)));
   const updated = entries.map((entry) => {
-    const owner = owners.find((candidate) => isSameManager(candidate, entry));
-    if (owner === undefined) return withFields(entry, difference(fieldsOf(entry), replicas));
-    return owner.time === entry.time ? entry : { ...entry, time: owner.time };
+    const stillOwns = owners.some((owner) => isSameManager(owner, entry));
+    return stillOwns ? entry : withFields(entry, difference(fieldsOf(entry), replicas));
   });
-  const newOwners = owners.filter((owner) => !entries.some((entry) => isSameManager(owner, entry)));
-  return settle([...updated, ...newOwners.map((owner) => withFields(owner, replicas))], entries);
+  // Kubernetes records no time for these entries.
+  const added = owners
+    .filter((owner) => !entries.some((entry) => isSameManager(owner, entry)))
+    .map(({ time: _time, ...owner }) => withFields(owner, replicas));
+  return settle([...updated, ...added], entries);
 }
