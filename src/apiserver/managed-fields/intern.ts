@@ -2,36 +2,40 @@ import { isRecord, type JsonRecord } from "../../api/values.ts";
 import { childOf, isEmptyRecord, LEAF } from "./field-set.ts";
 
 /** The table is emptied when its keys reach this many characters. Trees already shared stay shared. */
-const MAX_TABLE_CHARACTERS = 1_000_000;
+const MAX_TABLE_CHARACTERS = 500_000;
 
+/** Interned nodes, by their steps and their children's numbers. They are immutable, so clusters can share them. */
 const table = new Map<string, JsonRecord>();
-const interned = new WeakSet<JsonRecord>();
+const numbers = new WeakMap<JsonRecord, number>();
 let tableCharacters = 0;
+let lastNumber = 0;
 
 /**
  * The one copy of a field set, with its steps sorted. managedFields are most of a pod, and the pods of a ReplicaSet
- * all have the same ones.
+ * have the same ones but for their addresses, which are keys in `status.podIPs`. So each subtree is interned too.
  */
 export function intern(set: JsonRecord): JsonRecord {
-  if (interned.has(set)) return set;
-  const text = JSON.stringify(set);
-  const known = table.get(text);
-  if (known !== undefined) return known;
-  if (tableCharacters + text.length > MAX_TABLE_CHARACTERS) {
+  if (set === LEAF || isEmptyRecord(set)) return LEAF;
+  if (numbers.has(set)) return set;
+  const children: [string, JsonRecord][] = [];
+  let key = "";
+  for (const step in set) {
+    const child = intern(childOf(set, step) ?? LEAF);
+    children.push([step, child]);
+    key += `${child === LEAF ? 0 : numbers.get(child)},${step.length},${step}`;
+  }
+  return table.get(key) ?? remember(key, Object.fromEntries(children.sort(([a], [b]) => (a < b ? -1 : 1))));
+}
+
+function remember(key: string, node: JsonRecord): JsonRecord {
+  if (tableCharacters + key.length > MAX_TABLE_CHARACTERS) {
     table.clear();
     tableCharacters = 0;
   }
-  const copy = sorted(set);
-  table.set(text, copy);
-  tableCharacters += text.length;
-  interned.add(copy);
-  return copy;
-}
-
-function sorted(set: JsonRecord): JsonRecord {
-  if (isEmptyRecord(set)) return LEAF;
-  const steps = Object.keys(set).sort();
-  return Object.fromEntries(steps.map((step) => [step, sorted(childOf(set, step) ?? LEAF)]));
+  table.set(key, node);
+  tableCharacters += key.length;
+  numbers.set(node, ++lastNumber);
+  return node;
 }
 
 /** For an object just read from storage: the same object, sharing its field sets with the others. */
