@@ -112,8 +112,8 @@ export type ResourceDefinition<T> = WriteRules<T> & {
   rowConditions?(object: T): readonly JsonRecord[] | undefined;
   readonly deletion?: DeletionRules<T>;
 
-  /** The resource whose objects these are, if not of this group and plural. Versions share theirs anyway. */
-  readonly storedAs?: Pick<ResourceNames, "group" | "plural">;
+  /** The group, version and plural in which these objects are stored, if not their own. */
+  readonly storedAs?: Pick<ResourceNames, "group" | "plural"> & { readonly version?: string };
   readonly conversion?: Conversion<T>;
   readonly handlers?: Handlers<T>;
 };

@@ -33,7 +33,7 @@ export type HttpResponse =
   | {
       readonly status: number;
       readonly headers?: OutgoingHttpHeaders;
-      readonly body?: string | Uint8Array | readonly Uint8Array[] | BodyWriter;
+      readonly body?: string | Uint8Array | BodyWriter;
     }
   /** The handler has taken over `request.upgrade.socket`. */
   | { readonly status: "upgraded" };
@@ -45,4 +45,11 @@ export function jsonResponse(value: unknown, status = 200): HttpResponse {
 export function textResponse(text: string, status = 200): HttpResponse {
   const headers = { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff" };
   return { status, headers, body: text };
+}
+
+/** Splits `/path?query`, as it stands in a request. */
+export function splitTarget(target: string): Pick<HttpRequest, "path" | "rawQuery" | "query"> {
+  const mark = target.includes("?") ? target.indexOf("?") : target.length;
+  const rawQuery = target.slice(mark + 1);
+  return { path: target.slice(0, mark), rawQuery, query: new URLSearchParams(rawQuery) };
 }

@@ -1,0 +1,145 @@
+import type { OutgoingHttpHeaders } from "node:http";
+import { pipeline, Readable } from "node:stream";
+import { createGzip } from "node:zlib";
+import type { Encoded } from "../../api/encoded.ts";
+import { ApiError } from "../../api/errors.ts";
+import { MAX_SERVED_NESTING, parseJson, stringifyJson } from "../../api/json.ts";
+import { isKubeObject } from "../../api/object.ts";
+import { statusOf } from "../../api/status.ts";
+import type { ListMeta } from "../../api/types/meta-v1.ts";
+import { messageOf } from "../../environment/errors.ts";
+import type { Logger } from "../../environment/log.ts";
+import type { Call, Outcome } from "../pipeline/call.ts";
+import type { Resource } from "../resource.ts";
+import type { HttpRequest, HttpResponse } from "./message.ts";
+import type { Format } from "./negotiate.ts";
+import { viewOfList, viewOfObject } from "./views.ts";
+
+/** Smaller answers are not worth compressing. */
+const GZIP_FROM_BYTES = 128 * 1024;
+/** A long list goes out in chunks of about this size, so that it is never copied whole. */
+const CHUNK_BYTES = 256 * 1024;
+/** All the warnings of one answer fit in this many characters; the rest are dropped. */
+const WARNING_BUDGET = 4096;
+
+const COMMA = Buffer.from(",");
+const OPEN = Buffer.from("{");
+const COMMA_OPEN = Buffer.from(",{");
+const LIST_END = Buffer.from("]}\n");
+
+export function listKindOf({ listKind, type }: Resource): string {
+  return listKind ?? `${type.kind}List`;
+}
+
+/** A list is its items' own bytes, joined. Those of a built-in kind are cut to leave out the kind. */
+function listPieces(resource: Resource, items: readonly Encoded[], listMetadata: ListMeta): Buffer[] {
+  const metadata = resource.custom ? { continue: "", ...listMetadata } : listMetadata;
+  const head = stringifyJson({ kind: listKindOf(resource), apiVersion: resource.type.apiVersion, metadata });
+  const pieces: Buffer[] = [Buffer.from(`${head.slice(0, -1)},"items":[`)];
+  for (const item of items) {
+    const isFirst = pieces.length === 1;
+    if (!resource.custom) pieces.push(isFirst ? OPEN : COMMA_OPEN, item.fromMetadata);
+    else if (isFirst) pieces.push(item.json);
+    else pieces.push(COMMA, item.json);
+  }
+  pieces.push(LIST_END);
+  return pieces;
+}
+
+function jsonPieces({ resource, server }: Call, outcome: Outcome, { view }: Format): readonly Buffer[] {
+  const whole = (value: unknown): Buffer[] => [Buffer.from(`${stringifyJson(value)}\n`)];
+  const viewer = view && { view, resource, nowMs: server.clock.nowMs() };
+  switch (outcome.type) {
+    case "object":
+      return viewer ? whole(viewOfObject(outcome.encoded.object, viewer)) : [outcome.encoded.json];
+    case "list": {
+      if (viewer === undefined) return listPieces(resource, outcome.items, outcome.metadata);
+      const objects = outcome.items.map(({ object }) => object);
+      return whole(viewOfList(objects, outcome.metadata, viewer));
+    }
+    case "other": {
+      const { value } = outcome;
+      const isViewable = viewer && isKubeObject(value) && value.kind !== "Status";
+      return whole(isViewable ? viewOfObject(value, { ...viewer, resource: {} }) : value);
+    }
+  }
+}
+
+function* inChunks(pieces: readonly Buffer[]): Iterable<Buffer> {
+  let start = 0;
+  let bytes = 0;
+  for (const [index, piece] of pieces.entries()) {
+    bytes += piece.length;
+    if (bytes < CHUNK_BYTES && index < pieces.length - 1) continue;
+    yield Buffer.concat(pieces.slice(start, index + 1), bytes);
+    start = index + 1;
+    bytes = 0;
+  }
+}
+
+/** Sends a body that is in memory, compressed if it is large and the client can take that. */
+export function bytesResponse(
+  request: HttpRequest,
+  status: number,
+  headers: OutgoingHttpHeaders,
+  pieces: readonly Buffer[],
+): HttpResponse {
+  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  if (length < GZIP_FROM_BYTES)
+    return { status, headers, body: pieces.length === 1 ? pieces[0] : Buffer.concat(pieces, length) };
+  const compresses = /\bgzip\b/.test(String(request.headers["accept-encoding"] ?? ""));
+  return {
+    status,
+    headers: compresses ? { ...headers, "content-encoding": "gzip", vary: "Accept-Encoding" } : headers,
+    body(out) {
+      const stages = compresses ? [createGzip({ level: 1, chunkSize: CHUNK_BYTES })] : [];
+      // The only failure is a client that went away, which needs no report.
+      pipeline([Readable.from(inChunks(pieces), { objectMode: false }), ...stages, out], () => {});
+    },
+  };
+}
+
+export async function render(
+  request: HttpRequest,
+  call: Call,
+  outcome: Outcome,
+  format: Format,
+): Promise<HttpResponse> {
+  const status = outcome.type === "list" ? 200 : outcome.code;
+  const pieces = jsonPieces(call, outcome, format);
+  if (!format.isYaml) return bytesResponse(request, status, { "content-type": "application/json" }, pieces);
+  const { stringifyYaml } = await import("../../api/yaml.ts");
+  const yaml = stringifyYaml(parseJson(Buffer.concat(pieces).toString(), MAX_SERVED_NESTING));
+  return bytesResponse(request, status, { "content-type": "application/yaml" }, [Buffer.from(yaml)]);
+}
+
+/** Anything but an ApiError is a bug of ours: the log gets the stack and the client a 500. */
+export function asApiError(error: unknown, log: Logger): ApiError {
+  if (error instanceof ApiError) return error;
+  log.error("a request failed", { error: error instanceof Error ? error.stack : String(error) });
+  return new ApiError(500, "InternalError", `Internal error occurred: ${messageOf(error)}`);
+}
+
+export function refusalResponse(error: ApiError): HttpResponse {
+  const retryAfter = error.details?.retryAfterSeconds;
+  const headers = { "content-type": "application/json", ...(retryAfter ? { "retry-after": String(retryAfter) } : {}) };
+  const status = error.code >= 400 && error.code <= 599 ? error.code : 500;
+  return { status, headers, body: `${stringifyJson(statusOf(error))}\n` };
+}
+
+/** A warning quotes what users wrote. Control characters become spaces, and other text travels as UTF-8. */
+function warningHeader(text: string): string {
+  const escaped = text.replace(/\p{Cc}/gu, " ").replace(/["\\]/g, "\\$&");
+  return `299 - "${Buffer.from(escaped).toString("latin1")}"`;
+}
+
+export function withWarnings(response: HttpResponse, warnings: readonly string[]): HttpResponse {
+  if (warnings.length === 0 || response.status === "upgraded") return response;
+  const warning: string[] = [];
+  let budget = WARNING_BUDGET;
+  for (const text of new Set(warnings)) {
+    if (budget > 0) warning.push(warningHeader(text.slice(0, budget)));
+    budget -= text.length;
+  }
+  return { ...response, headers: { ...response.headers, Warning: warning } };
+}

@@ -1,0 +1,80 @@
+import { methodNotAllowed, noSuchRoute } from "../../api/errors.ts";
+import type { Verb } from "../../api/request.ts";
+import { resourceType } from "../../api/resource-type.ts";
+import type { User } from "../identity.ts";
+import { admissionOf } from "../pipeline/admit.ts";
+import { requireAccess } from "../pipeline/authorize.ts";
+import { type Call, nameIn } from "../pipeline/call.ts";
+import { checkRoute, dispatch, subresourceOf } from "../pipeline/dispatch.ts";
+import type { Pipeline } from "../pipeline/pipeline.ts";
+import type { ConnectSubresource } from "../subresource.ts";
+import type { HttpRequest, HttpResponse } from "./message.ts";
+import { negotiate } from "./negotiate.ts";
+import { render } from "./render.ts";
+import { readBody } from "./request-body.ts";
+import { parseOptions, type RequestLine } from "./request-line.ts";
+import { watchResponse } from "./watch-stream.ts";
+
+const VERBS: readonly Verb[] = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
+const LONGEST_MANAGER = 128;
+
+export type Exchange = { readonly request: HttpRequest; readonly user: User; warn(text: string): void };
+
+/** `kubectl/v1.34.3 (linux/amd64)` writes as `kubectl`. */
+function managerOf({ headers }: HttpRequest): string {
+  const [product = ""] = (headers["user-agent"] ?? "").split("/");
+  return product.replace(/\p{C}/gu, "").slice(0, LONGEST_MANAGER) || "unknown";
+}
+
+async function connect(
+  call: Call,
+  subresource: ConnectSubresource,
+  request: HttpRequest,
+  rest: string,
+): Promise<HttpResponse> {
+  const options = subresource.options?.(request, rest);
+  if (options !== undefined) {
+    const body = { type: resourceType<never>({ ...call.resource.type, kind: subresource.kind }) };
+    const object = { kind: body.type.kind, apiVersion: body.type.apiVersion, ...options };
+    const admission = admissionOf(call, {
+      operation: "CONNECT",
+      body,
+      name: nameIn(call),
+      object,
+      previous: undefined,
+    });
+    await call.admission.mutate(admission);
+    await call.admission.validate(admission);
+  }
+  return subresource.connect(request, rest, call);
+}
+
+/** Authorizes, routes, decodes and serves a request for a resource. The body is not read until the caller is allowed. */
+export async function handleResource(pipeline: Pipeline, line: RequestLine, exchange: Exchange): Promise<HttpResponse> {
+  const { request, user, warn } = exchange;
+  const { registry } = pipeline.server;
+  const fieldSelector = request.query.get("fieldSelector") ?? undefined;
+  requireAccess(pipeline.server, user, { ...line, options: { fieldSelector } });
+
+  const delegate = registry.delegateFor(line.resource.group, line.resource.version);
+  if (delegate) return delegate.handle(request, user);
+  const resource = registry.find(line.resource);
+  if (resource === undefined) throw noSuchRoute();
+  const subresource = subresourceOf(resource, line.subresource);
+  const { rest, ...target } = line;
+  // A proxy passes on methods, such as OPTIONS, for which the API has no verb.
+  const verb = VERBS.find((known) => known === line.verb) ?? (subresource?.type === "connect" ? "get" : undefined);
+  if (verb === undefined) throw methodNotAllowed();
+  checkRoute(resource, { ...target, verb });
+  const caller = { user, manager: managerOf(request), warn };
+
+  if (subresource?.type === "connect") {
+    return connect(pipeline.callFor(resource, { ...target, verb, options: {} }, caller), subresource, request, rest);
+  }
+  if (rest !== "" && rest !== "/") throw noSuchRoute();
+  const format = negotiate(request);
+  const options = parseOptions(request.query, verb);
+  const { body, patchType, duplicateFields } = await readBody(request, verb, resource);
+  const call = pipeline.callFor(resource, { ...target, verb, body, patchType, options }, caller, duplicateFields);
+  return verb === "watch" ? watchResponse(call, format) : render(request, call, await dispatch(call), format);
+}

@@ -1,0 +1,148 @@
+import type { Writable } from "node:stream";
+import type { Encoded } from "../../api/encoded.ts";
+import { stringifyJson } from "../../api/json.ts";
+import { statusOf } from "../../api/status.ts";
+import type { Call } from "../pipeline/call.ts";
+import { type ChangeType, prepareWatch, type Watch, type WatchSink } from "../pipeline/watch.ts";
+import type { HttpResponse } from "./message.ts";
+import { type Format, notAcceptable } from "./negotiate.ts";
+import { asApiError } from "./render.ts";
+import { viewOfObject } from "./views.ts";
+
+/** A client that falls this many events behind is hung up on. It resumes from the last one that it read. */
+export const MAX_UNSENT_EVENTS = 10_000;
+const BOOKMARK_INTERVAL_MS = 60_000;
+const DEFAULT_TIMEOUT_SECONDS = 45 * 60;
+const LONGEST_TIMEOUT_SECONDS = 24 * 3600;
+/** How long an ended watch waits for its client to read what is left. */
+const LINGER_MS = 30_000;
+const WRITE_BYTES = 64 * 1024;
+
+const opening = (type: string): Buffer => Buffer.from(`{"type":"${type}","object":`);
+const OPENINGS = {
+  ADDED: opening("ADDED"),
+  MODIFIED: opening("MODIFIED"),
+  DELETED: opening("DELETED"),
+  BOOKMARK: opening("BOOKMARK"),
+  ERROR: opening("ERROR"),
+};
+const CLOSING = Buffer.from("}\n");
+
+/** Events wait as references to bytes that every watcher shares, so a slow client costs no copies. */
+type Unsent = { readonly type: keyof typeof OPENINGS; readonly content: Pick<Encoded, "json"> };
+
+/** Writes a watch as one JSON event per line, no faster than the client reads. Its timers are the socket's: real. */
+class WatchStream implements WatchSink {
+  readonly #call: Call;
+  readonly #format: Format;
+  readonly #out: Writable;
+  #unsent: Unsent[] = [];
+  #next = 0;
+  /** The events sent at the start do not count as falling behind. */
+  #limit = Number.POSITIVE_INFINITY;
+  #isFlushDue = false;
+  #isEnding = false;
+
+  constructor(call: Call, format: Format, out: Writable) {
+    this.#call = call;
+    this.#format = format;
+    this.#out = out;
+  }
+
+  run(start: (sink: WatchSink) => Watch): void {
+    const { timeoutSeconds, allowWatchBookmarks } = this.#call.request.options;
+    const watch = start(this);
+    this.#limit = this.#unsent.length + MAX_UNSENT_EVENTS;
+    const sendProgress = (): void => {
+      const revision = watch.progress();
+      if (allowWatchBookmarks && revision !== undefined) this.#bookmark(revision, undefined);
+    };
+    const seconds = timeoutSeconds && timeoutSeconds > 0 ? timeoutSeconds : DEFAULT_TIMEOUT_SECONDS;
+    const bookmarks = setInterval(sendProgress, BOOKMARK_INTERVAL_MS).unref();
+    const deadline = setTimeout(() => {
+      sendProgress();
+      watch.stop();
+    }, Math.min(seconds, LONGEST_TIMEOUT_SECONDS) * 1000).unref();
+    this.#out.on("drain", () => this.#flush());
+    this.#out.on("close", () => {
+      clearInterval(bookmarks);
+      clearTimeout(deadline);
+      watch.stop();
+    });
+  }
+
+  change(type: ChangeType, encoded: Encoded): void {
+    const { view } = this.#format;
+    const { resource, server } = this.#call;
+    if (view === undefined) this.#send({ type, content: encoded });
+    else this.#sendValue(type, viewOfObject(encoded.object, { view, resource, nowMs: server.clock.nowMs() }));
+  }
+
+  caughtUp(revision: number): void {
+    const { sendInitialEvents, allowWatchBookmarks } = this.#call.request.options;
+    if (sendInitialEvents && allowWatchBookmarks) this.#bookmark(revision, { "k8s.io/initial-events-end": "true" });
+  }
+
+  end(error?: unknown): void {
+    if (this.#out.destroyed) return;
+    if (error !== undefined) this.#sendValue("ERROR", statusOf(asApiError(error, this.#call.server.log)));
+    this.#isEnding = true;
+    const linger = setTimeout(() => this.#out.destroy(), LINGER_MS).unref();
+    this.#out.on("close", () => clearTimeout(linger));
+    this.#flush();
+  }
+
+  #bookmark(revision: number, annotations: Readonly<Record<string, string>> | undefined): void {
+    const { view } = this.#format;
+    const { kind, apiVersion } = view ?? this.#call.resource.type;
+    this.#sendValue("BOOKMARK", { kind, apiVersion, metadata: { resourceVersion: String(revision), annotations } });
+  }
+
+  #sendValue(type: Unsent["type"], value: unknown): void {
+    this.#send({ type, content: { json: Buffer.from(stringifyJson(value)) } });
+  }
+
+  #send(event: Unsent): void {
+    if (this.#isEnding || this.#out.destroyed) return;
+    this.#unsent.push(event);
+    if (this.#unsent.length - this.#next > this.#limit) {
+      this.#out.destroy();
+    } else if (!this.#isFlushDue) {
+      // All the events of one commit batch then leave in one write.
+      this.#isFlushDue = true;
+      process.nextTick(() => this.#flush());
+    }
+  }
+
+  #flush(): void {
+    const out = this.#out;
+    this.#isFlushDue = false;
+    if (out.destroyed || out.writableEnded) return;
+    while (this.#next < this.#unsent.length && !out.writableNeedDrain) out.write(this.#takeBytes());
+    const isEmpty = this.#next === this.#unsent.length;
+    if (isEmpty || this.#next > MAX_UNSENT_EVENTS) {
+      this.#unsent = this.#unsent.slice(this.#next);
+      this.#next = 0;
+    }
+    if (isEmpty && this.#isEnding) out.end();
+  }
+
+  #takeBytes(): Buffer {
+    const pieces: Buffer[] = [];
+    let bytes = 0;
+    for (let event = this.#unsent[this.#next]; event && bytes < WRITE_BYTES; event = this.#unsent[++this.#next]) {
+      pieces.push(OPENINGS[event.type], event.content.json, CLOSING);
+      bytes += event.content.json.length;
+    }
+    return Buffer.concat(pieces);
+  }
+}
+
+export async function watchResponse(call: Call, format: Format): Promise<HttpResponse> {
+  if (format.isYaml || format.view?.kind === "PartialObjectMetadataList") {
+    throw notAcceptable("a watch sends single objects, as application/json");
+  }
+  const start = await prepareWatch(call);
+  const headers = { "content-type": "application/json" };
+  return { status: 200, headers, body: (out) => new WatchStream(call, format, out).run(start) };
+}

@@ -1,0 +1,105 @@
+import type { Encoded } from "../../api/encoded.ts";
+import { ApiError, badRequest, expired, isExpired, notFound } from "../../api/errors.ts";
+import { parseJson } from "../../api/json.ts";
+import { keyOf, keyOfRef } from "../../api/object.ts";
+import { valueAt } from "../../api/values.ts";
+import type { Entry } from "../../store/store.ts";
+import { type Call, keyIn, nameIn, type Outcome } from "./call.ts";
+import { type Filter, filterOf } from "./filter.ts";
+import { checkListOptions, revisionIn } from "./options.ts";
+
+/** Where a page starts. A continue token is this, as JSON in base64. */
+type Position = { readonly revision: number; readonly after: string };
+
+/** Brings the cache up to date, and refuses a revision that has not happened yet. */
+export async function awaitRevision({ storage: { store } }: Call, revision: number): Promise<void> {
+  await store.refresh();
+  if (revision <= store.cache.revision) return;
+  const message = `Timeout: Too large resource version: ${revision}, current: ${store.cache.revision}`;
+  const causes = [{ reason: "ResourceVersionTooLarge", message: "Too large resource version" }];
+  throw new ApiError(504, "Timeout", message, { causes, retryAfterSeconds: 1 });
+}
+
+export async function findCommitted(call: Call): Promise<Encoded> {
+  const { resource, storage } = call;
+  await awaitRevision(call, revisionIn(call.request));
+  const entry = storage.collection(resource).get(keyIn(call));
+  if (entry === undefined) throw notFound(resource.type, nameIn(call));
+  return storage.serveOne(resource, entry);
+}
+
+function parseContinue(token: string): Position {
+  const text = Buffer.from(token, "base64url").toString();
+  const position = text.startsWith("{") ? parseJson(text) : undefined;
+  const revision = valueAt(position, ["revision"]);
+  const after = valueAt(position, ["after"]);
+  if (typeof revision !== "number" || typeof after !== "string") throw badRequest("invalid continue token");
+  return { revision, after };
+}
+
+function positionOf(call: Call): Position {
+  const { limit, resourceVersionMatch, continue: token } = call.request.options;
+  const revision = revisionIn(call.request);
+  if (token) {
+    if (revision !== 0) throw badRequest("specifying resource version is not allowed when using continue");
+    return parseContinue(token);
+  }
+  // Without a match rule, a paged list takes the revision exactly and any other takes it as a minimum.
+  const isExact = revision !== 0 && (resourceVersionMatch ? resourceVersionMatch === "Exact" : Boolean(limit));
+  return { revision: isExact ? revision : call.storage.store.cache.revision, after: "" };
+}
+
+function firstIndexAfter(keys: readonly string[], after: string): number {
+  let low = 0;
+  let high = keys.length;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((keys[middle] ?? "") <= after) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** The entries in the request's namespace from a position on, as they were at its revision. */
+export function entriesFrom(call: Call, { name }: Filter, { revision, after }: Position): Entry[] {
+  const { resource, request, storage } = call;
+  const collection = storage.collection(resource);
+  const namesOneKey = name !== undefined && (request.namespace !== undefined || !resource.type.namespaced);
+  if (namesOneKey && after === "" && revision === storage.store.cache.revision) {
+    const entry = collection.get(keyOfRef({ namespace: request.namespace, name }));
+    return entry ? [entry] : [];
+  }
+  try {
+    const { keys, get } = collection.snapshot(request.namespace, revision);
+    return keys
+      .slice(firstIndexAfter(keys, after))
+      .map(get)
+      .filter((entry) => entry !== undefined);
+  } catch (error) {
+    if (!isExpired(error) || after === "") throw error;
+    throw expired("the continue token is too old to give a consistent list; start a new list without it");
+  }
+}
+
+export async function list(call: Call): Promise<Extract<Outcome, { type: "list" }>> {
+  const { resource, request, storage } = call;
+  checkListOptions(request);
+  const filter = filterOf(call);
+  await awaitRevision(call, revisionIn(request));
+  const position = positionOf(call);
+  const served = await storage.serve(resource, entriesFrom(call, filter, position));
+  const { matches } = filter;
+  const matching = matches ? served.filter(({ object }) => matches(object)) : served;
+
+  const { limit = 0 } = request.options;
+  const resourceVersion = String(position.revision);
+  const last = limit > 0 && matching.length > limit && request.options.resourceVersion !== "0" && matching[limit - 1];
+  if (!last) return { type: "list", items: matching, metadata: { resourceVersion } };
+  const next: Position = { revision: position.revision, after: keyOf(last.object) };
+  const metadata = {
+    resourceVersion,
+    continue: Buffer.from(JSON.stringify(next)).toString("base64url"),
+    remainingItemCount: matches ? undefined : matching.length - limit,
+  };
+  return { type: "list", items: matching.slice(0, limit), metadata };
+}
