@@ -120,3 +120,12 @@ function offsetFormat(timeZone: string): Intl.DateTimeFormat | undefined {
     throw error;
   }
 }
+
+/** A run's time as its own time zone writes it: `2030-01-01T09:00:00+01:00`. */
+export function formatRunTime({ wallClock }: Schedule, ms: number): string {
+  const wall = wallClock(ms);
+  const offsetMs = wall.getTime() - ms;
+  const local = wall.toISOString().slice(0, 19);
+  if (offsetMs === 0) return `${local}Z`;
+  return `${local}${offsetMs < 0 ? "-" : "+"}${new Date(Math.abs(offsetMs)).toISOString().slice(11, 16)}`;
+}

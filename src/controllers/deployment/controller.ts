@@ -1,17 +1,12 @@
-import { controllerOf, type KubeObject, keyOfRef } from "../../api/object.ts";
+import { keyOfRef } from "../../api/object.ts";
 import { Deployments, ReplicaSets } from "../../api/types/apps-v1.ts";
 import { Pods } from "../../api/types/core-v1.ts";
 import { defineController } from "../../reconcile/controller.ts";
 import { byController } from "../../reconcile/indexes.ts";
 import { isPodFinished } from "../../rules/pod-status.ts";
-import { watchDependants } from "../workloads/ownership.ts";
+import { controllerKeyOf, watchDependants } from "../workloads/ownership.ts";
 import { type Observed, plan } from "./plan.ts";
 import { isRecreate } from "./versions.ts";
-
-function ownerKey(object: KubeObject | undefined): string {
-  const owner = object && controllerOf(object);
-  return owner ? keyOfRef({ namespace: object?.metadata.namespace, name: owner.name }) : "";
-}
 
 export const deploymentController = defineController<Observed>({
   name: "deployment-controller",
@@ -22,7 +17,7 @@ export const deploymentController = defineController<Observed>({
     // Only Recreate looks at pods: it waits for the last old one to stop.
     const pods = on.related(Pods, (current, previous) => {
       if (current !== undefined && !isPodFinished(current)) return [];
-      const key = ownerKey(sets.get(ownerKey(current ?? previous)));
+      const key = controllerKeyOf(sets.get(controllerKeyOf(current ?? previous, ReplicaSets)), Deployments);
       const deployment = deployments.get(key);
       return deployment && isRecreate(deployment) ? [key] : [];
     });

@@ -1,5 +1,12 @@
 import { matchesSelector, type Selector } from "../../api/labels.ts";
-import { controllerOf, controllerReference, isBeingDeleted, type KubeObject, keyOf } from "../../api/object.ts";
+import {
+  controllerOf,
+  controllerReference,
+  isBeingDeleted,
+  type KubeObject,
+  keyOf,
+  keyOfRef,
+} from "../../api/object.ts";
 import type { ResourceType } from "../../api/resource-type.ts";
 import { deepEqual } from "../../api/values.ts";
 import { type Action, consult, patch, together } from "../../reconcile/actions.ts";
@@ -79,4 +86,10 @@ function adoptAll<T extends KubeObject>({ ownerType, owner, type, finalizer }: C
     );
     return [together(adoptions)];
   });
+}
+
+/** The key of the object's controller, if that is of this kind. Otherwise it is empty, which is the key of nothing. */
+export function controllerKeyOf(object: KubeObject | undefined, ownerType: ResourceType<KubeObject>): string {
+  const owner = object && controllerOf(object);
+  return owner?.kind === ownerType.kind ? keyOfRef({ namespace: object?.metadata.namespace, name: owner.name }) : "";
 }
