@@ -1,0 +1,89 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ApiError, isNotFound } from "../api/errors.ts";
+import type { KubeObject } from "../api/object.ts";
+import type { ResourceType } from "../api/resource-type.ts";
+import { valueAt } from "../api/values.ts";
+import type { Client } from "../client/client.ts";
+import { discoverVersion } from "../client/discovery.ts";
+import { messageOf, UserError } from "../environment/errors.ts";
+import type { Manifest } from "./manifests.ts";
+
+/** Other objects need these to exist, so they go first wherever they are written. */
+const FOUNDATIONS = ["Namespace", "CustomResourceDefinition", "ServiceAccount", "PriorityClass", "RuntimeClass"];
+/** Refusals that only the object's own content can cause. */
+const CONTENT_CODES = [400, 413, 422, 500];
+/** A new definition is served, and a new namespace has its ServiceAccount, a moment after their creation. */
+const READINESS_PAUSES_MS = [1, 5, 20, 50, 100, 250, 500, 1000, 2000];
+
+function rankOf({ object }: Manifest): number {
+  return FOUNDATIONS.includes(object.kind) ? FOUNDATIONS.indexOf(object.kind) : FOUNDATIONS.length;
+}
+
+function refusal({ object, source }: Manifest, cause: unknown): UserError {
+  const what = `${object.kind} "${object.metadata.name}" in ${source}`;
+  return new UserError(`Cannot apply ${what}: ${messageOf(cause)}. Correct the manifest and try again.`, { cause });
+}
+
+async function typeOf(client: Client, { apiVersion, kind }: KubeObject): Promise<ResourceType<KubeObject>> {
+  const resources = await discoverVersion(client, apiVersion).catch((error: unknown) => {
+    if (isNotFound(error)) return [];
+    throw error;
+  });
+  const resource = resources.find(({ type }) => type.kind === kind);
+  if (resource === undefined) throw new ApiError(404, "NotFound", `the cluster has no kind ${kind} in ${apiVersion}`);
+  return resource.type;
+}
+
+async function applyOne(client: Client, object: KubeObject, namespace: string, dryRun: boolean): Promise<KubeObject> {
+  const type = await typeOf(client, object);
+  const metadata = { ...object.metadata, namespace: type.namespaced ? namespace : undefined };
+  return client.apply(type, { ...object, metadata }, { fieldManager: "flotilla", force: true, dryRun });
+}
+
+function namespaceOf({ object }: Manifest): string {
+  return object.metadata.namespace || "default";
+}
+
+/** Finds, without writing anything, the faults that can be found before the first object is applied. */
+export async function checkManifests(client: Client, manifests: readonly Manifest[]): Promise<void> {
+  const objects = manifests.map(({ object }) => object);
+  const newKinds = objects.map((object) => valueAt(object, ["spec", "names", "kind"]));
+  const newNamespaces = objects.filter(({ kind }) => kind === "Namespace").map(({ metadata }) => metadata.name);
+  for (const manifest of manifests.filter(({ object }) => !newKinds.includes(object.kind))) {
+    const { object } = manifest;
+    const namespace = namespaceOf(manifest);
+    try {
+      await applyOne(client, object, namespace, true).catch((error: unknown) => {
+        if (!isNotFound(error) || !newNamespaces.includes(namespace)) throw error;
+        // Its namespace is still to come, so another stands in. The name must be free there too.
+        return applyOne(client, object, "kube-node-lease", true);
+      });
+    } catch (error) {
+      const mayPassLater = error instanceof ApiError && !isNotFound(error) && !CONTENT_CODES.includes(error.code);
+      if (!mayPassLater) throw refusal(manifest, error);
+    }
+  }
+}
+
+function isTooEarly(error: unknown): boolean {
+  return isNotFound(error) || (error instanceof ApiError && /serviceaccount .* not found/.test(error.message));
+}
+
+/** Applies manifests server-side, and returns the objects as stored. */
+export async function applyManifests(client: Client, manifests: readonly Manifest[]): Promise<KubeObject[]> {
+  const applied: KubeObject[] = [];
+  for (const manifest of manifests.toSorted((a, b) => rankOf(a) - rankOf(b))) {
+    const pausesMs = [...READINESS_PAUSES_MS];
+    for (;;) {
+      try {
+        applied.push(await applyOne(client, manifest.object, namespaceOf(manifest), false));
+        break;
+      } catch (error) {
+        const pauseMs = pausesMs.shift();
+        if (pauseMs === undefined || !isTooEarly(error)) throw refusal(manifest, error);
+        await sleep(pauseMs);
+      }
+    }
+  }
+  return applied;
+}
