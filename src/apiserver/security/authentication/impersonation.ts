@@ -1,8 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { unescape as percentDecode } from "node:querystring";
-import { badRequest, forbidden } from "../../../api/errors.ts";
+import { badRequest } from "../../../api/errors.ts";
 import type { ServerContext } from "../../context.ts";
 import { serviceAccountUser, type User } from "../../identity.ts";
+import { requireAccess } from "../../pipeline/authorize.ts";
 import { serviceAccountOf, withImpliedGroup } from "../users.ts";
 
 const PREFIX = "impersonate-";
@@ -62,12 +63,7 @@ function attributesOf({ name, uid, groups, extra = {} }: User): Attribute[] {
   ];
 }
 
-function ensureAllowed(server: ServerContext, caller: User, attribute: Attribute): void {
-  const { allowed, reason } = server.authorize({ user: caller, verb: "impersonate", ...attribute });
-  if (allowed) return;
-  const { group, resource, subresource, namespace, name } = attribute;
-  const what = `resource "${subresource ? `${resource}/${subresource}` : resource}" in API group "${group}"`;
-  const where = namespace ? `in the namespace "${namespace}"` : "at the cluster scope";
-  const why = `User "${caller.name}" cannot impersonate ${what} ${where}${reason ? `: ${reason}` : ""}`;
-  throw forbidden({ group, plural: resource }, name, why);
+function ensureAllowed(server: ServerContext, caller: User, { group, resource, ...target }: Attribute): void {
+  const type = { group, version: "v1", plural: resource };
+  requireAccess(server, caller, { verb: "impersonate", resource: type, ...target, options: {} });
 }
