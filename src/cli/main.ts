@@ -1,0 +1,21 @@
+import { Command } from "commander";
+import { ApiError } from "../api/errors.ts";
+import { ConnectionError } from "../client/http-transport.ts";
+import { UserError } from "../environment/errors.ts";
+import { addUpCommand } from "./up.ts";
+
+const program = new Command("flotilla")
+  .description("Kubernetes and a Karmada-compatible federation in one process")
+  .showSuggestionAfterError();
+
+// Each of these only declares its flags, and imports its logic when it is run.
+addUpCommand(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const isExpected = error instanceof UserError || error instanceof ApiError || error instanceof ConnectionError;
+  // Anything else is a bug, and its stack is what a report needs.
+  console.error(isExpected ? `flotilla: ${error.message}` : error);
+  process.exitCode = 1;
+}

@@ -1,0 +1,184 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { addressAt, expectCidr, formatIp } from "../api/ip.ts";
+import { ServiceAccounts } from "../api/types/core-v1.ts";
+import { Listener } from "../apiserver/http/listener.ts";
+import { administrator } from "../apiserver/identity.ts";
+import type { PartFactory } from "../apiserver/part.ts";
+import { ApiServer } from "../apiserver/server.ts";
+import { Client } from "../client/client.ts";
+import type { Connection } from "../client/http-transport.ts";
+import type { Environment } from "../environment/environment.ts";
+import { writeAtomically } from "../environment/files.ts";
+import { childLifetime } from "../environment/lifetime.ts";
+import type { Credentials } from "../pki/credentials.ts";
+import type { Component } from "../reconcile/component.ts";
+import { Informers } from "../reconcile/informers.ts";
+import { dataDirectoryError, openDataDirectory } from "../store/data-directory.ts";
+import { openStore, type StoreChoice } from "../store/open.ts";
+import type { Store } from "../store/store.ts";
+import { grantRules, runComponents } from "./components.ts";
+import type { ControlPlane } from "./control-plane.ts";
+import { addressesOfThisMachine, issueAdminCertificate, issueServingCertificate, loadCredentials } from "./keys.ts";
+import { formatKubeconfig } from "./kubeconfig-file.ts";
+import { ApiPort } from "./port.ts";
+import { Teardown } from "./teardown.ts";
+
+/** Complete and checked: the command line and the library each resolve their options into this. */
+export type LaunchSettings = {
+  /** The name of the kubeconfig's context. */
+  readonly name: string;
+  readonly environment: Environment;
+  /** An absolute path. */
+  readonly dataDir: string;
+  readonly bind: string;
+  readonly port: number;
+  readonly store: StoreChoice;
+  readonly freezeObjects?: boolean;
+  parts(credentials: Credentials): readonly PartFactory[];
+  components(credentials: Credentials): readonly Component[];
+  /** Runs once the API works and before anything acts on it. If it throws, the start is abandoned. */
+  check?(client: Client): Promise<void>;
+  /** Runs once the cluster is usable, and before its kubeconfig says so. */
+  populate?(client: Client): Promise<void>;
+};
+
+export type LaunchedCluster = ControlPlane & {
+  readonly server: ApiServer;
+  readonly store: Store;
+  readonly credentials: Credentials;
+  /** An administrator, in this process. */
+  readonly client: Client;
+  /** The same administrator, over HTTPS. */
+  readonly connection: Connection;
+  readonly kubeconfigPath: string;
+  stop(): Promise<void>;
+};
+
+const SERVICE_CIDR = "10.96.0.0/16";
+const NODE_PORT_RANGE = { first: 30000, last: 32767 };
+const USABLE_TIMEOUT_MS = 60_000;
+
+/** Starts a cluster and resolves when it is usable. A start that fails leaves nothing running. */
+export function launchCluster(settings: LaunchSettings): Promise<LaunchedCluster> {
+  const teardown = new Teardown();
+  return teardown.guarding(() => launch(settings, teardown));
+}
+
+async function launch(settings: LaunchSettings, teardown: Teardown): Promise<LaunchedCluster> {
+  const { environment, dataDir } = settings;
+  const kubeconfigPath = join(dataDir, "kubeconfig");
+
+  // First come the steps that can be refused, so that a refusal leaves the data as it was.
+  const directory = await openDataDirectory(dataDir);
+  teardown.add(directory.release);
+  const port = await ApiPort.reserve(settings.bind, settings.port);
+  teardown.add(() => port.close());
+  const { store, credentials } = await openStorage(settings, directory.stamp, teardown);
+  await rm(kubeconfigPath, { force: true });
+
+  const serverLifetime = childLifetime();
+  teardown.add(() => serverLifetime.abort());
+  const advertised = { address: port.host, port: port.number };
+  const server = new ApiServer({
+    environment,
+    settings: { serviceCidr: SERVICE_CIDR, nodePortRange: NODE_PORT_RANGE, advertised },
+    store,
+    parts: settings.parts(credentials),
+    signal: serverLifetime.signal,
+    freezeObjects: settings.freezeObjects,
+  });
+  const components = settings.components(credentials);
+  const client = new Client(server.transportFor(administrator("admin"), "flotilla"));
+  const [connection] = await Promise.all([
+    adminConnection(port, credentials),
+    server.bootstrap().then(() => grantRules(components, server.context.client)),
+  ]);
+  await settings.check?.(client);
+  await serve(server, port, credentials, teardown);
+  const serverWork = server.run();
+  teardown.add(() => {
+    serverLifetime.abort();
+    return serverWork;
+  });
+
+  const lifetime = childLifetime();
+  const { signal } = lifetime;
+  const controlPlane: ControlPlane = {
+    ...environment,
+    dataDir,
+    port: port.number,
+    signal,
+    informers: new Informers({ ...environment, client: server.context.client, signal }),
+    clientFor: (user, fieldManager) => new Client(server.transportFor(user, fieldManager)),
+    listenOn: (address) => port.listenOn(address),
+  };
+  const componentWork = runComponents(components, controlPlane);
+  teardown.add(() => {
+    lifetime.abort();
+    return componentWork;
+  });
+
+  await awaitDefaultAccount(controlPlane, components);
+  await settings.populate?.(client);
+  await writeAtomically(kubeconfigPath, formatKubeconfig([{ name: settings.name, connection }]), { durable: false });
+  teardown.add(() => rm(kubeconfigPath, { force: true }));
+  return {
+    ...controlPlane,
+    server,
+    store,
+    credentials,
+    client,
+    connection,
+    kubeconfigPath,
+    stop: () => teardown.run(),
+  };
+}
+
+async function openStorage(
+  { dataDir, environment, store: choice }: LaunchSettings,
+  stamp: () => Promise<void>,
+  teardown: Teardown,
+): Promise<{ store: Store; credentials: Credentials }> {
+  try {
+    await stamp();
+    const store = await openStore(choice, dataDir, environment);
+    teardown.add(() => store.close());
+    return { store, credentials: await loadCredentials(dataDir) };
+  } catch (error) {
+    throw dataDirectoryError(dataDir, error);
+  }
+}
+
+async function adminConnection(port: ApiPort, credentials: Credentials): Promise<Connection> {
+  const { certificate, key } = await issueAdminCertificate(credentials);
+  return {
+    server: port.url,
+    caCertificate: credentials.ca.certificate,
+    clientCertificate: certificate,
+    clientKey: key,
+  };
+}
+
+async function serve(server: ApiServer, port: ApiPort, credentials: Credentials, teardown: Teardown): Promise<void> {
+  const { settings, log } = server.context;
+  const serviceAddress = formatIp(addressAt(expectCidr(settings.serviceCidr), 1));
+  const hosts = [port.host, settings.advertised.address, serviceAddress];
+  if (port.isOnEveryAddress) hosts.push(...addressesOfThisMachine());
+  const { certificate: cert, key } = await issueServingCertificate(credentials, hosts);
+  const tls = { cert, key, ca: credentials.ca.certificate };
+  const listener = new Listener({ tls, log, handle: (request) => server.router.handle(request) });
+  port.open((socket) => listener.accept(socket));
+  teardown.add(() => {
+    port.close();
+    listener.close();
+  });
+}
+
+/** No pod can be created without this account. If our controller does not run, making it is someone else's job. */
+async function awaitDefaultAccount({ informers }: ControlPlane, components: readonly Component[]): Promise<void> {
+  if (!components.some(({ name }) => name === "service-account-controller")) return;
+  const accounts = informers.of(ServiceAccounts);
+  const exists = await accounts.until(() => accounts.get("default/default") !== undefined, USABLE_TIMEOUT_MS);
+  if (!exists) throw new Error("the default ServiceAccount was not created");
+}

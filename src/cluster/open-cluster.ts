@@ -1,0 +1,49 @@
+import { resolve } from "node:path";
+import type { KubeObject } from "../api/object.ts";
+import { type Clock, systemClock } from "../environment/clock.ts";
+import { type LogLevel, stderrLogger } from "../environment/log.ts";
+import { systemRandom } from "../environment/random.ts";
+import { applyManifests, checkManifests } from "../operations/apply.ts";
+import { readManifests } from "../operations/manifests.ts";
+import { parseStoreChoice } from "../store/open.ts";
+import { type LaunchedCluster, launchCluster } from "./launch.ts";
+import { type OptionalComponent, standardComponents, standardParts } from "./standard.ts";
+
+/** A cluster as the command line and the library describe it, with their defaults filled in. */
+export type ClusterDescription = {
+  readonly dataDir: string;
+  readonly port: number;
+  readonly bind: string;
+  readonly store: string;
+  readonly runtime: "containerd" | "process" | "simulated";
+  readonly nodes: number;
+  readonly apply?: readonly string[];
+  readonly disable?: readonly OptionalComponent[];
+  readonly logLevel: LogLevel;
+  readonly clock?: Clock;
+};
+
+export type OpenCluster = LaunchedCluster & { readonly applied: readonly KubeObject[] };
+
+/** Starts a standard Kubernetes cluster, and applies its manifests. */
+export async function openCluster(description: ClusterDescription): Promise<OpenCluster> {
+  const { port, bind, disable, logLevel, clock = systemClock } = description;
+  const store = parseStoreChoice(description.store);
+  const manifests = (await Promise.all((description.apply ?? []).map(readManifests))).flat();
+  let applied: readonly KubeObject[] = [];
+  const cluster = await launchCluster({
+    name: "flotilla",
+    environment: { clock, random: systemRandom, log: stderrLogger(logLevel) },
+    dataDir: resolve(description.dataDir),
+    bind,
+    port,
+    store,
+    parts: standardParts,
+    components: (credentials) => standardComponents(credentials, disable),
+    check: (client) => checkManifests(client, manifests),
+    async populate(client) {
+      applied = await applyManifests(client, manifests);
+    },
+  });
+  return { ...cluster, applied };
+}

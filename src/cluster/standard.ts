@@ -1,0 +1,27 @@
+import { discoveryPart } from "../apiserver/discovery/part.ts";
+import { clusterKindsPart } from "../apiserver/kinds/cluster-part.ts";
+import type { PartFactory } from "../apiserver/part.ts";
+import { securityPart } from "../apiserver/security/part.ts";
+import { securityControllers } from "../controllers/security.ts";
+import { workloadControllers } from "../controllers/workloads.ts";
+import type { Credentials } from "../pki/credentials.ts";
+import type { Component } from "../reconcile/component.ts";
+import { scheduler } from "../scheduler/scheduler.ts";
+
+/** The components that can be left out, so that another implementation can take their place. */
+export const OPTIONAL_COMPONENTS = ["controllers", "scheduler"] as const;
+export type OptionalComponent = (typeof OPTIONAL_COMPONENTS)[number];
+
+/** What makes the API server Kubernetes'. */
+export function standardParts(credentials: Credentials): PartFactory[] {
+  return [discoveryPart, securityPart(credentials), clusterKindsPart];
+}
+
+/** What kube-controller-manager and kube-scheduler do in Kubernetes. */
+export function standardComponents(credentials: Credentials, disabled: readonly OptionalComponent[] = []): Component[] {
+  const controllers = [...securityControllers(credentials), ...workloadControllers];
+  return [
+    ...(disabled.includes("controllers") ? [] : controllers),
+    ...(disabled.includes("scheduler") ? [] : [scheduler]),
+  ];
+}
