@@ -50,6 +50,7 @@ function addressBytes(address: string): Buffer {
   const digitsOf = (groups: string): string =>
     groups
       .split(":")
+      .filter(Boolean)
       .map((group) => group.padStart(4, "0"))
       .join("");
   const last = digitsOf(tail);
