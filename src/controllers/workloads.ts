@@ -1,7 +1,9 @@
 import type { Component } from "../reconcile/component.ts";
+import { autoscalerController } from "./autoscaler/controller.ts";
 import { cronJobController } from "./cronjob/controller.ts";
 import { daemonSetController } from "./daemonset/controller.ts";
 import { deploymentController } from "./deployment/controller.ts";
+import { disruptionController } from "./disruption/controller.ts";
 import { jobController } from "./job/controller.ts";
 import { timeToLiveController } from "./job/time-to-live.ts";
 import { replicaSetController, replicationController } from "./replicas/controller.ts";
@@ -17,4 +19,6 @@ export const workloadControllers: Component[] = [
   jobController,
   timeToLiveController,
   cronJobController,
+  autoscalerController,
+  disruptionController,
 ];

@@ -46,9 +46,7 @@ function surge(posts: readonly Post[], maxSurge: number, isAvailable: IsAvailabl
   const outdated = posts.filter((post) => post.oldPod && !post.newPod);
   const waiting = outdated.filter((post) => post.isWanted);
   const broken = waiting.filter((post) => !isAvailable(post.oldPod));
-  // A new pod that is still starting holds its place even after its old pod has gone, or a bad version would spread.
-  const starting = count(posts, (post) => post.newPod !== undefined && !isAvailable(post.newPod));
-  const room = Math.max(maxSurge - starting, 0);
+  const room = Math.max(maxSurge - (doubled.length - replaced.length), 0);
   const next = waiting.filter((post) => isAvailable(post.oldPod)).slice(0, room);
   return {
     createOn: [...broken, ...next].map((post) => post.nodeName),
