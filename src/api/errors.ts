@@ -84,7 +84,7 @@ export function invalidObject(
   errors: readonly FieldError[],
 ): ApiError {
   const message = `${qualifiedName({ group, plural: kind })} "${name ?? ""}" is invalid: ${describeFieldErrors(errors)}`;
-  const details = { name: name || undefined, group: group || undefined, kind, causes: errors };
+  const details = { name: name || undefined, group: group || undefined, kind: kind || undefined, causes: errors };
   return new ApiError(422, "Invalid", message, details);
 }
 

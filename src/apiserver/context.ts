@@ -51,6 +51,8 @@ export type ServerContext = Environment & {
   /** Aborts when the server stops. */
   readonly signal: AbortSignal;
   authorize(access: Access): Decision;
+  /** Commits what `work` puts in the transaction, all or nothing. `work` may run again after a conflict. */
+  transact(work: (transaction: Transaction) => void): Promise<void>;
   /**
    * Changes a stored object without admission, validation or field tracking, as binding a pod does.
    * `change` may run again after a conflict, and refuses by throwing.

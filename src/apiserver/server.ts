@@ -53,6 +53,7 @@ export class ApiServer {
       reader: new CacheReader(store.cache),
       client: new Client(this.transportFor(administrator("system:apiserver"), "kube-apiserver")),
       authorize: (access) => authorize(access),
+      transact: (work) => this.#storage.transact(work),
       rewrite: (type, ref, change, options) => this.#rewrite(type, ref, change, options.dryRun),
     };
     this.pipeline = new Pipeline(this.context, this.#storage, admission);

@@ -4,7 +4,7 @@ import { type KubeObject, keyOf } from "../../api/object.ts";
 import { deepEqual, deepFreeze } from "../../api/values.ts";
 import type { Environment } from "../../environment/environment.ts";
 import type { Collection } from "../../store/collection.ts";
-import { type Entry, StaleWrite, type Store } from "../../store/store.ts";
+import { type Change, type Entry, StaleWrite, type Store } from "../../store/store.ts";
 import { collectionOf } from "../registry.ts";
 import type { Resource } from "../resource.ts";
 import { OpenTransaction } from "./transaction.ts";
@@ -72,6 +72,15 @@ export class Storage {
     return new OpenTransaction(this.store, this.#environment);
   }
 
+  transact(work: (transaction: OpenTransaction) => void): Promise<void> {
+    return this.retrying(async () => {
+      const transaction = this.begin();
+      work(transaction);
+      const changes = transaction.changes();
+      await (changes.length > 0 ? this.#commit(changes) : this.store.flush());
+    });
+  }
+
   /** Runs a read-and-write until no other writer gets in between. */
   async retrying<T>(attempt: () => Promise<T>): Promise<T> {
     for (let attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
@@ -96,9 +105,8 @@ export class Storage {
     lastly?.();
     if (dryRun) return new Encoded(object);
     const change = { collection: collectionOf(resource), key: keyOf(object), expected: found?.entry, object: stored };
-    const [entry] = await this.store.commit([change, ...(transaction?.changes() ?? [])]);
+    const [entry] = await this.#commit([change, ...(transaction?.changes() ?? [])]);
     if (entry === undefined) throw internalError("the store returned nothing");
-    if (this.#freezes) deepFreeze(entry.object);
     return resource.conversion ? this.serveOne(resource, entry) : entry;
   }
 
@@ -107,10 +115,7 @@ export class Storage {
     commit.lastly?.();
     if (commit.dryRun) return found.served;
     const change = { collection: collectionOf(resource), key: found.entry.key, expected: found.entry };
-    const [last] = await this.store.commit([
-      { ...change, object: undefined },
-      ...(commit.transaction?.changes() ?? []),
-    ]);
+    const [last] = await this.#commit([{ ...change, object: undefined }, ...(commit.transaction?.changes() ?? [])]);
     return this.serveOne(resource, last ?? found.entry);
   }
 
@@ -118,5 +123,12 @@ export class Storage {
   async unchanged({ entry, served }: Found): Promise<Encoded> {
     if (entry.revision > this.store.cache.revision) await this.store.flush();
     return served;
+  }
+
+  #commit(changes: readonly Change[]): Promise<readonly Entry[]> {
+    const committed = this.store.commit(changes);
+    if (this.#freezes)
+      for (const { collection, key } of changes) deepFreeze(this.store.latest(collection, key)?.object);
+    return committed;
   }
 }
