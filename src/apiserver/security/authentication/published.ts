@@ -8,7 +8,6 @@ import type { ServerContext } from "../../context.ts";
 import type { HttpResponse } from "../../http/message.ts";
 import type { Route } from "../../part.ts";
 import { ISSUER } from "../accounts/claims.ts";
-import { ensureObject } from "../ensure.ts";
 
 const KEYS_PATH = "/openid/v1/jwks";
 
@@ -25,10 +24,10 @@ export function issuerRoutes(server: ServerContext, signer: TokenSigner): Route[
     });
   };
   const keys = (): HttpResponse => cacheable("application/jwk-set+json", { keys: [signer.publicJwk()] });
-  return ["", "/"].flatMap((ending) => [
-    { path: `/.well-known/openid-configuration${ending}`, handle: configuration },
-    { path: `${KEYS_PATH}${ending}`, handle: keys },
-  ]);
+  return [
+    { path: "/.well-known/openid-configuration", handle: configuration },
+    { path: KEYS_PATH, handle: keys },
+  ];
 }
 
 function cacheable(mediaType: string, document: object): HttpResponse {
@@ -49,7 +48,8 @@ export function publishAuthorities(server: ServerContext, { ca, frontProxyCa }: 
     "requestheader-extra-headers-prefix": '["X-Remote-Extra-"]',
   };
   const metadata = { namespace: "kube-system", name: "extension-apiserver-authentication" };
-  return ensureObject(server, ConfigMaps, { metadata, data }, (current) =>
-    deepEqual(current.data, data) ? current : { ...current, data },
-  );
+  return server.transact((transaction) => {
+    const current = transaction.peek(ConfigMaps, metadata);
+    if (!deepEqual(current?.data, data)) transaction.put(ConfigMaps, { metadata, ...current, data });
+  });
 }
