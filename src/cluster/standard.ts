@@ -1,7 +1,9 @@
 import { discoveryPart } from "../apiserver/discovery/part.ts";
 import { clusterKindsPart } from "../apiserver/kinds/cluster-part.ts";
+import { workloadsPart } from "../apiserver/kinds/workloads/part.ts";
 import type { PartFactory } from "../apiserver/part.ts";
 import { securityPart } from "../apiserver/security/part.ts";
+import { housekeepingControllers } from "../controllers/housekeeping.ts";
 import { securityControllers } from "../controllers/security.ts";
 import { workloadControllers } from "../controllers/workloads.ts";
 import type { Credentials } from "../pki/credentials.ts";
@@ -14,12 +16,12 @@ export type OptionalComponent = (typeof OPTIONAL_COMPONENTS)[number];
 
 /** What makes the API server Kubernetes'. */
 export function standardParts(credentials: Credentials): PartFactory[] {
-  return [discoveryPart, securityPart(credentials), clusterKindsPart];
+  return [discoveryPart, securityPart(credentials), clusterKindsPart, workloadsPart];
 }
 
 /** What kube-controller-manager and kube-scheduler do in Kubernetes. */
 export function standardComponents(credentials: Credentials, disabled: readonly OptionalComponent[] = []): Component[] {
-  const controllers = [...securityControllers(credentials), ...workloadControllers];
+  const controllers = [...securityControllers(credentials), ...workloadControllers, ...housekeepingControllers];
   return [
     ...(disabled.includes("controllers") ? [] : controllers),
     ...(disabled.includes("scheduler") ? [] : [scheduler]),

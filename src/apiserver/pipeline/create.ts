@@ -19,7 +19,8 @@ export function create(call: Call): Promise<Outcome> {
 }
 
 /** Records that the caller owns all that the new object holds. */
-export function trackedCreate(call: Call, object: KubeObject): KubeObject {
+export function trackedCreate(call: Call, sent: KubeObject): KubeObject {
+  const object = withMetadata(sent, { deletionTimestamp: undefined, deletionGracePeriodSeconds: undefined });
   const managedFields = trackUpdate(schemaOf(call.resource), undefined, object, writerOf(call));
   return withMetadata(object, { managedFields });
 }

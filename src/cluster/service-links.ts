@@ -1,0 +1,42 @@
+import { hasLabels } from "../api/labels.ts";
+import { type KubeObject, keyOf } from "../api/object.ts";
+import { Deployments } from "../api/types/apps-v1.ts";
+import { type Service, Services } from "../api/types/core-v1.ts";
+import { EndpointSlices } from "../api/types/discovery-v1.ts";
+import type { Informers } from "../reconcile/informers.ts";
+
+export type ServiceLink = { readonly service: string; readonly nodePort: number; readonly isServing: boolean };
+
+const PATIENCE_MS = 30_000;
+
+/** How many pods the Deployments behind a Service ask for. */
+function replicasBehind(service: Service, informers: Informers): number {
+  return informers
+    .of(Deployments)
+    .inNamespace(service.metadata.namespace)
+    .filter(({ spec }) => hasLabels(service.spec.selector ?? {}, spec.template.metadata?.labels))
+    .reduce((sum, { spec }) => sum + (spec.replicas ?? 1), 0);
+}
+
+function readyEndpoints({ metadata }: Service, informers: Informers): number {
+  return informers
+    .of(EndpointSlices)
+    .inNamespace(metadata.namespace)
+    .filter((slice) => slice.metadata.labels?.["kubernetes.io/service-name"] === metadata.name)
+    .flatMap((slice) => slice.endpoints ?? [])
+    .filter((endpoint) => endpoint.conditions?.ready).length;
+}
+
+/** The node ports of the Services among these objects, once all their pods answer or patience has run out. */
+export async function awaitServiceLinks(objects: readonly KubeObject[], informers: Informers): Promise<ServiceLink[]> {
+  const links = objects.filter(Services.is).map(async (service) => {
+    const nodePort = service.spec.ports?.find(({ protocol }) => protocol === "TCP")?.nodePort;
+    if (nodePort === undefined) return [];
+    await informers.of(Deployments).synced;
+    const isWhole = (): boolean =>
+      readyEndpoints(service, informers) >= Math.max(replicasBehind(service, informers), 1);
+    const isServing = await informers.of(EndpointSlices).until(isWhole, PATIENCE_MS);
+    return [{ service: keyOf(service), nodePort, isServing }];
+  });
+  return (await Promise.all(links)).flat();
+}

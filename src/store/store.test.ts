@@ -1,0 +1,115 @@
+import { describe, expect, onTestFinished, test } from "vitest";
+import { scratchDirectory } from "../../test/support/cluster.ts";
+import { createLogger } from "../environment/log.ts";
+import { VirtualClock } from "../environment/virtual-clock.ts";
+import { HISTORY_EVENTS, HISTORY_MS } from "./collection.ts";
+import { LocalStore } from "./local-store.ts";
+import { openStore } from "./open.ts";
+import { StaleWrite } from "./store.ts";
+
+const quiet = () => ({ clock: new VirtualClock(), log: createLogger(() => {}, "error") });
+const thing = (name, data) => ({ apiVersion: "v1", kind: "Thing", metadata: { name, namespace: "a" }, data });
+const change = (name, data, expected) => ({
+  collection: "things",
+  key: `a/${name}`,
+  expected,
+  object: data === undefined ? undefined : thing(name, data),
+});
+const names = (entries) => entries.map(({ object }) => object.metadata.name);
+
+async function open(type, environment = quiet(), directory = undefined) {
+  const store = await openStore({ type }, directory ?? (await scratchDirectory()), environment);
+  onTestFinished(() => store.close());
+  return store;
+}
+
+describe.each(["memory", "embedded"])("the %s store", (type) => {
+  test("refuses a write that did not see the latest version", async () => {
+    const store = await open(type);
+    const [first] = await store.commit([change("x", 1)]);
+    await store.commit([change("x", 2, first)]);
+    await expect(store.commit([change("x", 3, first)])).rejects.toThrow(StaleWrite);
+    await expect(store.commit([change("x", 3)])).rejects.toThrow(StaleWrite);
+    expect(store.latest("things", "a/x").object.data).toBe(2);
+  });
+
+  test("makes all of a commit's changes or none", async () => {
+    const store = await open(type);
+    await store.commit([change("taken", 1)]);
+    await expect(store.commit([change("free", 1), change("taken", 2)])).rejects.toThrow(StaleWrite);
+    const [a, b] = await store.commit([change("a", 1), change("b", 1)]);
+    expect(a.revision).toBe(b.revision);
+    expect(names(store.cache.collection("things").list())).toEqual(["a", "b", "taken"]);
+  });
+
+  test("shows a pending write to writers only, and publishes it before acknowledging it", async () => {
+    const store = await open(type);
+    const things = store.cache.collection("things");
+    const order = [];
+    things.listen(({ type }) => order.push(type));
+    const committed = store.commit([change("x", 1)]).then(() => order.push("acknowledged"));
+    expect(store.latest("things", "a/x")).toBeDefined();
+    expect(things.get("a/x")).toBeUndefined();
+    await committed;
+    expect(order).toEqual(["ADDED", "acknowledged"]);
+  });
+
+  test("gives a deletion its own revision, and can undo it for a paged list", async () => {
+    const store = await open(type);
+    const things = store.cache.collection("things");
+    const [x] = await store.commit([change("x", 1)]);
+    const [gone] = await store.commit([change("x", undefined, x)]);
+    await store.commit([change("later", 1)]);
+    expect(gone.object.metadata.resourceVersion).toBe(String(x.revision + 1));
+    const { keys, get } = things.snapshot("a", x.revision);
+    expect(names(keys.map(get).filter(Boolean))).toEqual(["x"]);
+  });
+});
+
+test("history is bounded by count and by age", async () => {
+  const environment = quiet();
+  const store = await open("memory", environment);
+  const things = store.cache.collection("things");
+  const start = store.cache.revision;
+  await Promise.all(Array.from({ length: HISTORY_EVENTS + 1 }, (_, index) => store.commit([change(`n${index}`, 1)])));
+  expect(() => things.eventsAfter(start)).toThrow(/too old/);
+  expect(things.eventsAfter(start + 1)).toHaveLength(HISTORY_EVENTS);
+  await environment.clock.advance(HISTORY_MS + 1);
+  const [last] = await store.commit([change("last", 1)]);
+  expect(() => things.eventsAfter(last.revision - 2)).toThrow(/too old/);
+  expect(things.eventsAfter(last.revision - 1)).toHaveLength(1);
+});
+
+test("the embedded store reopens with the same objects and never reuses a revision", async () => {
+  const directory = await scratchDirectory();
+  const before = await openStore({ type: "embedded" }, directory, quiet());
+  const awkward = { big: 2n ** 62n, text: "é\u0000", 7: "a numeric key" };
+  const kept = await before.commit([change("n".repeat(3000), awkward)]);
+  const [doomed] = await before.commit([change("doomed", 1)]);
+  const [gone] = await before.commit([change("doomed", undefined, doomed)]);
+  await before.close();
+
+  const after = await open("embedded", quiet(), directory);
+  const things = after.cache.collection("things");
+  expect(things.list().map(({ object }) => object)).toEqual([kept[0].object]);
+  expect((await after.commit([change("new", 1)]))[0].revision).toBe(gone.revision + 1);
+  expect(() => things.eventsAfter(doomed.revision)).toThrow(/too old/);
+});
+
+test("a failed batch fails the writes that built on it, and later ones succeed", async () => {
+  const attempts = [];
+  const write = () => new Promise((resolve, reject) => attempts.push({ resolve, reject }));
+  const store = new LocalStore(quiet(), { revision: 1, read: () => [], write, close: async () => {} });
+  const first = store.commit([change("x", 1)]);
+  await expect.poll(() => attempts.length, { interval: 1 }).toBe(1);
+  const second = store.commit([change("x", 2, store.latest("things", "a/x"))]);
+  attempts[0].reject(new Error("No space left on device"));
+  await expect(first).rejects.toThrow(/not stored: No space/);
+  await expect(second).rejects.toThrow(/not stored/);
+  expect(store.latest("things", "a/x")).toBeUndefined();
+
+  const third = store.commit([change("x", 3)]);
+  await expect.poll(() => attempts.length, { interval: 1 }).toBe(2);
+  attempts[1].resolve();
+  expect((await third)[0].object.data).toBe(3);
+});
