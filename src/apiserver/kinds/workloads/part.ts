@@ -1,6 +1,9 @@
 import type { PartFactory } from "../../part.ts";
 import { defaultTolerations } from "../../plugins/default-tolerations.ts";
+import { limitRanger } from "../../plugins/limit-ranger.ts";
+import { podSecurity } from "../../plugins/pod-security/plugin.ts";
 import { priorityPlugin } from "../../plugins/priority.ts";
+import { runtimeClassPlugin } from "../../plugins/runtime-class.ts";
 import { serviceAccountPlugin } from "../../plugins/service-account.ts";
 import { bindings } from "../pods/binding.ts";
 import { pods } from "../pods/pod.ts";
@@ -32,5 +35,12 @@ export const workloadsPart: PartFactory = (server) => ({
     autoscalersV1,
     disruptionBudgets,
   ],
-  admission: [serviceAccountPlugin, priorityPlugin(server), defaultTolerations],
+  admission: [
+    limitRanger,
+    serviceAccountPlugin,
+    podSecurity,
+    priorityPlugin(server),
+    defaultTolerations,
+    runtimeClassPlugin,
+  ],
 });
