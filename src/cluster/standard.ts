@@ -3,6 +3,8 @@ import { clusterKindsPart } from "../apiserver/kinds/cluster-part.ts";
 import { workloadsPart } from "../apiserver/kinds/workloads/part.ts";
 import type { PartFactory } from "../apiserver/part.ts";
 import { securityPart } from "../apiserver/security/part.ts";
+import type { LocalNodeAccess } from "../apiserver/streams/node-dialer.ts";
+import { streamsPart } from "../apiserver/streams/part.ts";
 import { housekeepingControllers } from "../controllers/housekeeping.ts";
 import { securityControllers } from "../controllers/security.ts";
 import { workloadControllers } from "../controllers/workloads.ts";
@@ -15,8 +17,14 @@ export const OPTIONAL_COMPONENTS = ["controllers", "scheduler"] as const;
 export type OptionalComponent = (typeof OPTIONAL_COMPONENTS)[number];
 
 /** What makes the API server Kubernetes'. */
-export function standardParts(credentials: Credentials): PartFactory[] {
-  return [discoveryPart, securityPart(credentials), clusterKindsPart, workloadsPart];
+export function standardParts(credentials: Credentials, localNodes?: LocalNodeAccess): PartFactory[] {
+  return [
+    discoveryPart,
+    securityPart(credentials),
+    clusterKindsPart,
+    workloadsPart,
+    streamsPart({ ca: credentials.ca, localNodes }),
+  ];
 }
 
 /** What kube-controller-manager and kube-scheduler do in Kubernetes. */
