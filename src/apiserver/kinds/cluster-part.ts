@@ -1,20 +1,63 @@
+import { FlowSchemas, PriorityLevelConfigurations } from "../../api/types/flowcontrol-v1.ts";
 import { PriorityClasses } from "../../api/types/scheduling-v1.ts";
 import type { PartFactory } from "../part.ts";
+import { defaultIngressClass } from "../plugins/default-ingress-class.ts";
 import { namespaceLifecycle } from "../plugins/namespace-lifecycle.ts";
+import { resourceQuota } from "../plugins/resource-quota.ts";
+import { storagePlugins } from "../plugins/storage.ts";
 import { taintNodesByCondition } from "../plugins/taint-nodes.ts";
+import type { Resource } from "../resource.ts";
+import { componentStatuses } from "./cluster/component-statuses.ts";
 import { leases } from "./cluster/leases.ts";
 import { namespaces } from "./cluster/namespaces.ts";
 import { nodes } from "./cluster/nodes.ts";
 import { priorityClasses, SYSTEM_PRIORITY_CLASSES } from "./cluster/priority-classes.ts";
+import { runtimeClasses } from "./cluster/runtime-classes.ts";
 import { configMaps } from "./config/config-maps.ts";
 import { secrets } from "./config/secrets.ts";
+import { deviceClasses, resourceClaims, resourceClaimTemplates } from "./devices/device-claims.ts";
+import { resourceSlices } from "./devices/slices.ts";
 import { coreEvents, newerEvents } from "./events/events.ts";
+import { flowSchemas } from "./flow-control/flow-schemas.ts";
+import { priorityLevels } from "./flow-control/priority-levels.ts";
+import { FLOW_SCHEMAS, PRIORITY_LEVELS } from "./flow-control/suggested.ts";
+import { limitRanges } from "./limits/limit-ranges.ts";
+import { resourceQuotas } from "./limits/resource-quotas.ts";
 import { ipAddresses, serviceCidrs } from "./network/address-ranges.ts";
+import { ingressClasses, ingresses } from "./network/ingresses.ts";
+import { networkPolicies } from "./network/network-policies.ts";
 import { apiServiceObjects } from "./services/api-service.ts";
 import { endpointSlices } from "./services/endpoint-slices.ts";
 import { endpoints } from "./services/endpoints.ts";
 import { services } from "./services/services.ts";
 import { ensureAll, keepAll, type Standing, standing } from "./standing.ts";
+import { volumeAttachments } from "./storage/attachments.ts";
+import { claims } from "./storage/claims.ts";
+import { storageClasses, volumeAttributesClasses } from "./storage/classes.ts";
+import { csiDrivers, csiNodes, csiStorageCapacities } from "./storage/csi.ts";
+import { volumes } from "./storage/volumes.ts";
+
+const RESOURCES: readonly Resource[] = [
+  ...[namespaces, nodes, componentStatuses, configMaps, secrets, limitRanges, resourceQuotas],
+  ...[services, endpoints, volumes, claims, coreEvents, newerEvents],
+  ...[ingresses, ingressClasses, networkPolicies, ipAddresses, serviceCidrs],
+  ...[storageClasses, volumeAttributesClasses, volumeAttachments, csiDrivers, csiNodes, csiStorageCapacities],
+  ...[priorityClasses, leases, runtimeClasses, endpointSlices],
+  ...[deviceClasses, resourceClaims, resourceClaimTemplates, resourceSlices],
+  ...[flowSchemas, priorityLevels],
+];
+
+function flowControlObjects(): Standing[] {
+  const annotations = { "apf.kubernetes.io/autoupdate-spec": "true" };
+  return [
+    ...Object.entries(PRIORITY_LEVELS).map(([name, spec]) =>
+      standing(PriorityLevelConfigurations, { metadata: { name, annotations }, spec }),
+    ),
+    ...Object.entries(FLOW_SCHEMAS).map(([name, spec]) =>
+      standing(FlowSchemas, { metadata: { name, annotations }, spec }),
+    ),
+  ];
+}
 
 /** The built-in kinds that describe a cluster rather than what runs on it, with their admission plugins. */
 export const clusterKindsPart: PartFactory = (server) => {
@@ -24,23 +67,9 @@ export const clusterKindsPart: PartFactory = (server) => {
     ...SYSTEM_PRIORITY_CLASSES.map((priorityClass) => standing(PriorityClasses, priorityClass)),
   ];
   return {
-    resources: [
-      namespaces,
-      nodes,
-      configMaps,
-      secrets,
-      coreEvents,
-      services,
-      endpoints,
-      newerEvents,
-      ipAddresses,
-      serviceCidrs,
-      priorityClasses,
-      leases,
-      endpointSlices,
-    ],
-    admission: [namespaceLifecycle, taintNodesByCondition],
+    resources: RESOURCES,
+    admission: [namespaceLifecycle, taintNodesByCondition, ...storagePlugins, defaultIngressClass, resourceQuota],
     bootstrap: () => ensureAll(essentials(), server),
-    run: () => keepAll(essentials(), server),
+    run: () => keepAll([...essentials(), ...flowControlObjects()], server),
   };
 };

@@ -2,11 +2,13 @@ import { labelValueProblems, qualifiedNameProblems } from "../../../api/names.ts
 import { type Node, type NodeSpec, type NodeStatus, Nodes, type Taint } from "../../../api/types/core-v1.ts";
 import { deepEqual } from "../../../api/values.ts";
 import { defineResource, type Resource } from "../../resource.ts";
+import { validateQuantity } from "../limits/resource-names.ts";
 import { cidrWarnings, isOnePerFamily, legacyCidr } from "../network/addresses.ts";
 import {
   disallowedIf,
   duplicates,
   each,
+  eachEntry,
   type FieldErrors,
   invalidIf,
   positive,
@@ -15,6 +17,7 @@ import {
   wellFormed,
 } from "../validation/fields.ts";
 import { TAINT_EFFECTS } from "../validation/node-selector.ts";
+import { roundResources } from "../validation/resources.ts";
 import { nodeColumns } from "./node-columns.ts";
 
 /** `podCIDR` is the older spelling of the first of `podCIDRs`, and wins when they disagree. */
@@ -25,8 +28,8 @@ function withBothCidrFields(spec: NodeSpec): NodeSpec {
 }
 
 function withStatusDefaults(status: NodeStatus): NodeStatus {
-  const capacity = status.capacity;
-  const allocatable = status.allocatable ?? capacity;
+  const capacity = roundResources(status.capacity);
+  const allocatable = roundResources(status.allocatable) ?? capacity;
   return capacity === status.capacity && allocatable === status.allocatable
     ? status
     : { ...status, capacity, allocatable };
@@ -63,8 +66,16 @@ function validateSpec({ taints, podCIDRs = [] }: NodeSpec): FieldErrors {
   ];
 }
 
-function validateStatus({ nodeInfo }: NodeStatus = {}): FieldErrors {
-  return [...positive("nodeSwapStatus.capacity", nodeInfo?.swap?.capacity)];
+function validateResources(path: string, resources: NodeStatus["capacity"]): FieldErrors {
+  return eachEntry(resources, (name, amount) => validateQuantity(`${path}.${name}`, name, amount));
+}
+
+function validateStatus({ capacity, allocatable, nodeInfo }: NodeStatus = {}): FieldErrors {
+  return [
+    ...validateResources("status.capacity", capacity),
+    ...validateResources("status.allocatable", allocatable),
+    ...positive("nodeSwapStatus.capacity", nodeInfo?.swap?.capacity),
+  ];
 }
 
 function validateChange({ spec, status }: Node, { spec: before }: Node): FieldErrors {

@@ -15,14 +15,15 @@ import {
   wellFormed,
 } from "../validation/fields.ts";
 import { validateLabelSelector } from "../validation/metadata.ts";
+import { roundResources } from "../validation/resources.ts";
 
 const ACCESS_MODES = ["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
 
 export const VOLUME_MODES: readonly string[] = ["Block", "Filesystem"];
 
 export function defaultClaimSpec(spec: PersistentVolumeClaimSpec): PersistentVolumeClaimSpec {
-  const limits = spec.resources?.limits;
-  const requests = spec.resources?.requests;
+  const limits = roundResources(spec.resources?.limits);
+  const requests = roundResources(spec.resources?.requests);
   const isRounded = limits === spec.resources?.limits && requests === spec.resources?.requests;
   if (isRounded && spec.volumeMode !== undefined) return spec;
   return { ...spec, resources: { limits, requests }, volumeMode: spec.volumeMode ?? "Filesystem" };
