@@ -66,7 +66,18 @@ export function exactNumber(literal: string): number | bigint {
   return BigInt.asIntN(64, exact) === exact ? exact : rounded;
 }
 
+/** Go's encoder escapes these, and Kubernetes' clients compare a ControllerRevision's data byte for byte. */
+const ESCAPED_BY_GO = /[<>&\u2028\u2029]/g;
+
 export function stringifyJson(value: unknown): string {
+  return stringifyUnescaped(value).replace(ESCAPED_BY_GO, unicodeEscape);
+}
+
+function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
+function stringifyUnescaped(value: unknown): string {
   try {
     return JSON.stringify(value) ?? "null";
   } catch (error) {
