@@ -3,6 +3,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { subjectOf } from "./certificate.ts";
 import { createCredentials, issueCertificate, needsRenewal, YEAR_MS } from "./credentials.ts";
+import { decodeAll, encode, objectId, sequence, Tag } from "./der.ts";
+import { decodeSubject } from "./names.ts";
 import { pemBlocks, toPem } from "./pem.ts";
 import { createCertificateRequest, parseCertificateRequest } from "./request.ts";
 import { TokenSigner } from "./signed-tokens.ts";
@@ -33,6 +35,12 @@ test("separators in a name stay part of it", async () => {
   const subject = { commonName: "eve\nO=system:masters", organizations: ["a, O=b", "é".repeat(200)] };
   const { certificate } = await issueCertificate(ca, { ...subject, usage: "client" });
   expect(subjectOf(new X509Certificate(certificate).raw)).toEqual(subject);
+});
+
+test("a name in UTF-16 is read as the same name", () => {
+  const value = encode(Tag.bmpString, Buffer.from("system:masters", "utf16le").swap16());
+  const [name] = decodeAll(sequence(encode(Tag.set, sequence(objectId("2.5.4.10"), value))));
+  expect(decodeSubject(name).organizations).toEqual(["system:masters"]);
 });
 
 test("a request is read back, and a damaged one never passes for another or throws", async () => {

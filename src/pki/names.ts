@@ -31,8 +31,14 @@ export function decodeSubject(name: Element | undefined): Required<Subject> {
     .flatMap((set) => childrenOf(set, Tag.set))
     .map((attribute) => childrenOf(attribute));
   const valuesOf = (id: string): string[] =>
-    attributes.filter(([type]) => isObjectId(type, id)).map(([, value]) => value?.content.toString() ?? "");
+    attributes.filter(([type]) => isObjectId(type, id)).map(([, value]) => (value ? textOf(value) : ""));
   return { commonName: valuesOf(COMMON_NAME).at(-1) ?? "", organizations: valuesOf(ORGANIZATION) };
+}
+
+/** Others who trust our authority read big-endian UTF-16 too, so a name must not be able to hide from us in it. */
+function textOf({ tag, content }: Element): string {
+  if (tag !== Tag.bmpString || content.length % 2 !== 0) return content.toString();
+  return Buffer.from(content).swap16().toString("utf16le").replace(/\0$/, "");
 }
 
 /** Encodes each host as the alternative name that fits it: an address or a DNS name. */

@@ -69,15 +69,13 @@ function ensureValid({ metadata, spec }: TokenRequest, account: ServiceAccount):
     const why = `the UID in the token request (${metadata.uid}) does not match the UID of the service account (${uid})`;
     throw conflict({ group: TokenRequests.group, plural: TokenRequests.kind }, name, why);
   }
-  const isMisnamed = Boolean(metadata.name) && metadata.name !== name;
   const seconds = Number(spec.expirationSeconds);
   const path = "spec.expirationSeconds";
   const errors = [
-    ...invalidIf(isMisnamed, "metadata.name", metadata.name, "must match the service account name if specified"),
     ...invalidIf(seconds < SHORTEST_SECONDS, path, seconds, "may not specify a duration less than 10 minutes"),
     ...invalidIf(seconds > LONGEST_SECONDS, path, seconds, "may not specify a duration larger than 2^32 seconds"),
   ];
-  if (errors.length > 0) throw invalidObject(TokenRequests, isMisnamed ? name : undefined, errors);
+  if (errors.length > 0) throw invalidObject(TokenRequests, undefined, errors);
 }
 
 function bindingsFor(reader: Reader, ref: BoundObjectReference, account: ServiceAccount): Bindings {

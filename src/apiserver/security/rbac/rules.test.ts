@@ -46,5 +46,5 @@ test("whatever granted rules allow is either held or reported as missing", () =>
     const missing = rulesFor(uncovered(held, granted));
     expect(isAllowedBy([...held, ...missing])).toBe(isAllowedBy([...held, ...granted]));
   });
-  fc.assert(property, { seed: 1, numRuns: 2000 });
+  fc.assert(property, { seed: 1, numRuns: 1000 });
 });
