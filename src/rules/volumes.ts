@@ -14,7 +14,7 @@ export const BOUND_BY_CONTROLLER_ANNOTATION = "pv.kubernetes.io/bound-by-control
 /** The provisioner of a class whose volumes are all made by hand. */
 export const NO_PROVISIONER = "kubernetes.io/no-provisioner";
 
-const LEGACY_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class";
+export const LEGACY_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class";
 const DEFAULT_CLASS_ANNOTATIONS = [
   "storageclass.kubernetes.io/is-default-class",
   "storageclass.beta.kubernetes.io/is-default-class",
