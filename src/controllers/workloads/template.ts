@@ -3,9 +3,8 @@ import { stringifyJson } from "../../api/json.ts";
 import type { Labels } from "../../api/labels.ts";
 import type { PodTemplateSpec } from "../../api/types/core-v1.ts";
 import { isList, isRecord } from "../../api/values.ts";
+import { NAME_ALPHABET } from "../../environment/random.ts";
 
-/** Without vowels or look-alike digits, a hash never spells a word. */
-const HASH_ALPHABET = "bcdfghjklmnpqrstvwxz2456789";
 const HASH_LENGTH = 10;
 const LONGEST_NAME = 253;
 
@@ -17,7 +16,7 @@ export function templateHash(template: PodTemplateSpec, collisionCount = 0): str
   const digest = createHash("sha256")
     .update(`${collisionCount} ${stringifyJson(withSortedKeys(template))}`)
     .digest();
-  return Array.from(digest.subarray(0, HASH_LENGTH), (byte) => HASH_ALPHABET[byte % HASH_ALPHABET.length]).join("");
+  return Array.from(digest.subarray(0, HASH_LENGTH), (byte) => NAME_ALPHABET[byte % NAME_ALPHABET.length]).join("");
 }
 
 export function nameWithHash(ownerName: string, hash: string): string {
