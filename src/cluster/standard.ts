@@ -6,6 +6,7 @@ import { securityPart } from "../apiserver/security/part.ts";
 import type { LocalNodeAccess } from "../apiserver/streams/node-dialer.ts";
 import { streamsPart } from "../apiserver/streams/part.ts";
 import { housekeepingControllers } from "../controllers/housekeeping.ts";
+import { quotaController } from "../controllers/quota/controller.ts";
 import { securityControllers } from "../controllers/security.ts";
 import { workloadControllers } from "../controllers/workloads.ts";
 import type { Credentials } from "../pki/credentials.ts";
@@ -29,7 +30,12 @@ export function standardParts(credentials: Credentials, localNodes?: LocalNodeAc
 
 /** What kube-controller-manager and kube-scheduler do in Kubernetes. */
 export function standardComponents(credentials: Credentials, disabled: readonly OptionalComponent[] = []): Component[] {
-  const controllers = [...securityControllers(credentials), ...workloadControllers, ...housekeepingControllers];
+  const controllers = [
+    ...securityControllers(credentials),
+    ...workloadControllers,
+    ...housekeepingControllers,
+    quotaController,
+  ];
   return [
     ...(disabled.includes("controllers") ? [] : controllers),
     ...(disabled.includes("scheduler") ? [] : [scheduler]),
