@@ -20,7 +20,7 @@ import { resourceSlices } from "./devices/slices.ts";
 import { coreEvents, newerEvents } from "./events/events.ts";
 import { flowSchemas } from "./flow-control/flow-schemas.ts";
 import { priorityLevels } from "./flow-control/priority-levels.ts";
-import { FLOW_SCHEMAS, PRIORITY_LEVELS } from "./flow-control/suggested.ts";
+import { AUTO_UPDATE_ANNOTATION, FLOW_SCHEMAS, PRIORITY_LEVELS } from "./flow-control/suggested.ts";
 import { limitRanges } from "./limits/limit-ranges.ts";
 import { resourceQuotas } from "./limits/resource-quotas.ts";
 import { ipAddresses, serviceCidrs } from "./network/address-ranges.ts";
@@ -48,7 +48,7 @@ const RESOURCES: readonly Resource[] = [
 ];
 
 function flowControlObjects(): Standing[] {
-  const annotations = { "apf.kubernetes.io/autoupdate-spec": "true" };
+  const annotations = { [AUTO_UPDATE_ANNOTATION]: "true" };
   return [
     ...Object.entries(PRIORITY_LEVELS).map(([name, spec]) =>
       standing(PriorityLevelConfigurations, { metadata: { name, annotations }, spec }),

@@ -70,12 +70,8 @@ function validateResources(path: string, resources: NodeStatus["capacity"]): Fie
   return eachEntry(resources, (name, amount) => validateQuantity(`${path}.${name}`, name, amount));
 }
 
-function validateStatus({ capacity, allocatable, nodeInfo }: NodeStatus = {}): FieldErrors {
-  return [
-    ...validateResources("status.capacity", capacity),
-    ...validateResources("status.allocatable", allocatable),
-    ...positive("nodeSwapStatus.capacity", nodeInfo?.swap?.capacity),
-  ];
+function validateStatus({ capacity, allocatable }: NodeStatus = {}): FieldErrors {
+  return [...validateResources("status.capacity", capacity), ...validateResources("status.allocatable", allocatable)];
 }
 
 function validateChange({ spec, status }: Node, { spec: before }: Node): FieldErrors {
@@ -94,7 +90,9 @@ function validateNode(node: Node, previous: Node | undefined): FieldErrors {
   return [
     ...(node.spec === previous?.spec ? VALID : validateSpec(node.spec)),
     ...validateStatus(node.status),
-    ...(previous ? validateChange(node, previous) : VALID),
+    ...(previous
+      ? validateChange(node, previous)
+      : positive("metadata.nodeSwapStatus.capacity", node.status?.nodeInfo?.swap?.capacity)),
   ];
 }
 

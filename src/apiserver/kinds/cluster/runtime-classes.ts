@@ -10,7 +10,8 @@ import { validateTolerations } from "../validation/node-selector.ts";
 function validateScheduling(path: string, { nodeSelector, tolerations }: Scheduling): FieldErrors {
   return [
     ...validateLabels(`${path}.nodeSelector`, nodeSelector),
-    ...validateTolerations(`${path}.tolerations`, tolerations),
+    // Kubernetes repeats the field's name in these paths.
+    ...validateTolerations(`${path}.tolerations.tolerations`, tolerations),
     ...duplicates(`${path}.tolerations`, tolerations, ({ key, operator, value, effect }) =>
       JSON.stringify({ key, operator, value, effect }),
     ),

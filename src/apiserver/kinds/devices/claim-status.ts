@@ -47,15 +47,16 @@ function validateId(path: string, { driver, pool, device }: DeviceId): FieldErro
   ];
 }
 
-/** Shared capacity, device taints and binding conditions are off by default. */
+/** Shared capacity and binding conditions are off by default. */
 export function withoutDisabledStatus(claim: ResourceClaim): ResourceClaim {
   const { allocation, devices } = claim.status ?? {};
-  const results = allocation?.devices?.results?.map(({ request, driver, pool, device, adminAccess }) => ({
+  const results = allocation?.devices?.results?.map(({ request, driver, pool, device, adminAccess, tolerations }) => ({
     request,
     driver,
     pool,
     device,
     adminAccess,
+    tolerations,
   }));
   const status = {
     ...claim.status,

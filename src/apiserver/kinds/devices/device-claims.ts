@@ -1,5 +1,6 @@
 import { isBeingDeleted } from "../../../api/object.ts";
 import { Namespaces } from "../../../api/types/core-v1.ts";
+import type { ObjectMeta } from "../../../api/types/meta-v1.ts";
 import {
   type DeviceClass,
   DeviceClasses,
@@ -13,6 +14,7 @@ import type { RequestContext } from "../../context.ts";
 import { specChanged } from "../../generation.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { listOr } from "../cells.ts";
+import { withMetadataKept } from "../status-only.ts";
 import { withFields } from "../validation/defaulting.ts";
 import { disallowedIf, type FieldErrors, unchanged, VALID } from "../validation/fields.ts";
 import { validateAnnotations, validateLabels } from "../validation/metadata.ts";
@@ -52,7 +54,8 @@ function validateStatus(
   previous: ResourceClaim | undefined,
   context: RequestContext,
 ): FieldErrors {
-  const granted = previous?.status?.allocation ? undefined : claim.status?.allocation?.devices?.results;
+  const hadAccess = previous?.status?.allocation?.devices?.results?.some(({ adminAccess }) => adminAccess);
+  const granted = hadAccess ? undefined : claim.status?.allocation?.devices?.results;
   return [
     ...validateAdminAccess((index) => `status.allocation.devices.results[${index}]`, granted, context),
     ...validateClaimStatus(claim, previous),
@@ -77,7 +80,8 @@ export const resourceClaims: Resource = defineResource<ResourceClaim>({
     ...validateClaimedDevices("spec.devices", spec.devices),
   ],
   status: {
-    prepare: (claim, previous) => withoutDeallocated(withoutDisabledStatus(claim), previous),
+    prepare: (claim, previous) =>
+      withoutDeallocated(withoutDisabledStatus(withMetadataKept(claim, previous)), previous),
     validate: validateStatus,
   },
   deletion: { returnsObject: true },
@@ -87,6 +91,16 @@ export const resourceClaims: Resource = defineResource<ResourceClaim>({
     ageColumn,
   ],
 });
+
+function validateTemplateMetadata(path: string, { labels, annotations, ...others }: ObjectMeta = {}): FieldErrors {
+  return [
+    ...validateLabels(`${path}.labels`, labels),
+    ...validateAnnotations(`${path}.annotations`, annotations),
+    ...Object.entries(others).flatMap(([field, value]) =>
+      disallowedIf(Boolean(value), `${path}.${field === "uid" ? "uID" : field}`, "cannot be set"),
+    ),
+  ];
+}
 
 export const resourceClaimTemplates: Resource = defineResource<ResourceClaimTemplate>({
   type: ResourceClaimTemplates,
@@ -98,8 +112,7 @@ export const resourceClaimTemplates: Resource = defineResource<ResourceClaimTemp
   }),
   validate: ({ spec }, previous, context) => [
     ...(previous ? unchanged("spec", spec, previous.spec) : validateRequestedAccess(spec.spec, context)),
-    ...validateLabels("spec.metadata.labels", spec.metadata?.labels),
-    ...validateAnnotations("spec.metadata.annotations", spec.metadata?.annotations),
+    ...validateTemplateMetadata("spec.metadata", spec.metadata),
     ...validateClaimedDevices("spec.spec.devices", spec.spec.devices),
   ],
   deletion: { returnsObject: true },

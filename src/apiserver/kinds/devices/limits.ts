@@ -4,6 +4,7 @@ import { stringifyJson } from "../../../api/json.ts";
 import { dnsSubdomainProblems } from "../../../api/names.ts";
 import { isRecord } from "../../../api/values.ts";
 import { validateCsiDriverName } from "../pods/spec/drivers.ts";
+import { bounded } from "../shapes.ts";
 import {
   duplicates,
   each,
@@ -24,7 +25,7 @@ const C_IDENTIFIER = /^[A-Za-z_]\w*$/;
 type Items<T> = readonly T[] | null | undefined;
 
 export function atMost<T>(path: string, items: Items<T>, max: number, validate: Validator<T>): FieldErrors {
-  return [...each(path, items, validate), ...(items && items.length > max ? [tooLong(path, max)] : VALID)];
+  return [...each(path, items, validate), ...bounded(path, items, max, () => VALID)];
 }
 
 export function distinct<T>(

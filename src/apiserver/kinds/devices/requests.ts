@@ -1,6 +1,11 @@
 /** What a ResourceClaim asks for, and the selectors and configuration that DeviceClasses share with it. */
-import { invalid, required } from "../../../api/field-errors.ts";
-import { dnsLabelProblems, dnsSubdomainProblems } from "../../../api/names.ts";
+import { required } from "../../../api/field-errors.ts";
+import {
+  dnsLabelProblems,
+  dnsSubdomainProblems,
+  labelValueProblems,
+  qualifiedNameProblems,
+} from "../../../api/names.ts";
 import type {
   DeviceClaim,
   DeviceClassConfiguration,
@@ -8,12 +13,24 @@ import type {
   DeviceRequest,
   DeviceSelector,
   DeviceSubRequest,
+  DeviceToleration,
   ExactDeviceRequest,
   ResourceClaimSpec,
 } from "../../../api/types/resource-v1.ts";
 import { validateCsiDriverName } from "../pods/spec/drivers.ts";
 import { editEach, editIfSet, withFields } from "../validation/defaulting.ts";
-import { type FieldErrors, invalidIf, oneOf, positive, requiredName, VALID, wellFormed } from "../validation/fields.ts";
+import {
+  each,
+  type FieldErrors,
+  invalidIf,
+  oneOf,
+  optional,
+  positive,
+  requiredIf,
+  requiredName,
+  VALID,
+  wellFormed,
+} from "../validation/fields.ts";
 import { atMostBytes } from "../validation/metadata.ts";
 import { atMost, distinct, validateAttributeName, validateOpaqueData } from "./limits.ts";
 
@@ -44,20 +61,30 @@ export function defaultRequests(spec: ResourceClaimSpec): ResourceClaimSpec {
   return editRequests(spec, (wanted) => {
     const { allocationMode = "ExactCount" } = wanted;
     const count = wanted.count ?? (allocationMode === "ExactCount" ? 1 : undefined);
-    return allocationMode === wanted.allocationMode && count === wanted.count
-      ? wanted
-      : { ...wanted, allocationMode, count };
+    const tolerations = editEach(wanted.tolerations, defaultToleration);
+    const isComplete =
+      allocationMode === wanted.allocationMode && count === wanted.count && tolerations === wanted.tolerations;
+    return isComplete ? wanted : { ...wanted, allocationMode, count, tolerations };
   });
 }
 
-/** Device taints and shared capacity are off by default. */
+/** Shared capacity is off by default. */
 export function withoutDisabledRequests(spec: ResourceClaimSpec): ResourceClaimSpec {
-  const trimmed = editRequests(spec, (wanted) => ({ ...wanted, tolerations: undefined, capacity: undefined }));
-  const constraints = trimmed.devices?.constraints?.map((constraint) => ({
-    ...constraint,
-    distinctAttribute: undefined,
-  }));
-  return { devices: { ...trimmed.devices, constraints } };
+  return editRequests(spec, (wanted) => (wanted.capacity ? { ...wanted, capacity: undefined } : wanted));
+}
+
+function defaultToleration(toleration: DeviceToleration): DeviceToleration {
+  return withFields(toleration, { operator: toleration.operator || "Equal" });
+}
+
+function validateToleration(path: string, { key, operator, value = "", effect }: DeviceToleration): FieldErrors {
+  return [
+    ...wellFormed(`${path}.key`, key, qualifiedNameProblems),
+    ...oneOf(`${path}.operator`, operator, ["Equal", "Exists"]),
+    ...invalidIf(operator === "Exists" && value !== "", `${path}.value`, value, "must be empty for operator `Exists`"),
+    ...(operator === "Equal" ? wellFormed(`${path}.value`, value, labelValueProblems) : VALID),
+    ...oneOf(`${path}.effect`, effect, ["NoExecute", "NoSchedule"]),
+  ];
 }
 
 export function validateSelectors(path: string, selectors: readonly DeviceSelector[] | undefined): FieldErrors {
@@ -84,8 +111,12 @@ export function validateConfiguration(path: string, { opaque }: DeviceClassConfi
   ];
 }
 
-function validateWanted(path: string, { deviceClassName, selectors, allocationMode, count }: Wanted): FieldErrors {
+function validateWanted(
+  path: string,
+  { deviceClassName, selectors, allocationMode, count, tolerations }: Wanted,
+): FieldErrors {
   return [
+    ...each(`${path}.tolerations`, tolerations, validateToleration),
     ...requiredName(`${path}.deviceClassName`, deviceClassName, dnsSubdomainProblems),
     ...validateSelectors(`${path}.selectors`, selectors),
     ...oneOf(`${path}.allocationMode`, allocationMode, ["All", "ExactCount"]),
@@ -99,24 +130,19 @@ function validateWanted(path: string, { deviceClassName, selectors, allocationMo
   ];
 }
 
+function validateAlternative(path: string, alternative: DeviceSubRequest): FieldErrors {
+  return [...wellFormed(`${path}.name`, alternative.name, dnsLabelProblems), ...validateWanted(path, alternative)];
+}
+
 function validateRequest(path: string, { name, exactly, firstAvailable }: DeviceRequest): FieldErrors {
-  const nameErrors = wellFormed(`${path}.name`, name, dnsLabelProblems);
   const exactlyOne = "exactly one of `exactly` or `firstAvailable` is required";
-  if (exactly && firstAvailable)
-    return [...nameErrors, invalid(path, null, `${exactlyOne}, but multiple fields are set`)];
-  if (exactly) return [...nameErrors, ...validateWanted(`${path}.exactly`, exactly)];
-  if (!firstAvailable) return [...nameErrors, required(path, exactlyOne)];
+  const byName = { max: MAX_ALTERNATIVES, keyOf: (option: DeviceSubRequest) => option.name, suffix: ".name" };
   return [
-    ...nameErrors,
-    ...distinct(
-      `${path}.firstAvailable`,
-      firstAvailable,
-      { max: MAX_ALTERNATIVES, keyOf: (option) => option.name, suffix: ".name" },
-      (optionPath, option) => [
-        ...wellFormed(`${optionPath}.name`, option.name, dnsLabelProblems),
-        ...validateWanted(optionPath, option),
-      ],
-    ),
+    ...wellFormed(`${path}.name`, name, dnsLabelProblems),
+    ...requiredIf(!exactly && !firstAvailable, path, exactlyOne),
+    ...invalidIf(Boolean(exactly && firstAvailable), path, null, `${exactlyOne}, but multiple fields are set`),
+    ...optional(`${path}.exactly`, exactly, validateWanted),
+    ...distinct(`${path}.firstAvailable`, firstAvailable, byName, validateAlternative),
   ];
 }
 

@@ -27,8 +27,8 @@ function atMost(path: string, text: string | undefined, maxLength: number): Fiel
   return invalidIf(Buffer.byteLength(text ?? "") > maxLength, path, "", `can have at most ${maxLength} characters`);
 }
 
-/** The core group stays lenient for old clients, unless the Event has an `eventTime`, as newer clients give it. */
-export function validateCoreEvent(event: Event): FieldErrors {
+/** The rules stay lenient for old clients, unless the Event has an `eventTime`, as newer clients give it. */
+function validateCommonFields(event: Event, reporterPath: string): FieldErrors {
   const { namespace } = event.metadata;
   const subjectNamespace = event.involvedObject.namespace ?? "";
   const misplaced = (isWrong: boolean): FieldErrors =>
@@ -36,14 +36,18 @@ export function validateCoreEvent(event: Event): FieldErrors {
   if (!event.eventTime) return misplaced(namespace !== (subjectNamespace || "default"));
   return [
     ...misplaced(subjectNamespace === "" && namespace !== "default" && namespace !== "kube-system"),
-    ...present("reportingComponent", event.reportingComponent),
-    ...wellFormed("reportingComponent", event.reportingComponent ?? "", qualifiedNameProblems),
+    ...present(reporterPath, event.reportingComponent),
+    ...wellFormed(reporterPath, event.reportingComponent ?? "", qualifiedNameProblems),
     ...(["reportingInstance", "action", "reason"] as const).flatMap((field) => [
       ...present(field, event[field]),
       ...atMost(field, event[field], MAX_FIELD_LENGTH),
     ]),
     ...atMost("message", event.message, MAX_NOTE_LENGTH),
   ];
+}
+
+export function validateCoreEvent(event: Event): FieldErrors {
+  return validateCommonFields(event, "reportingComponent");
 }
 
 function validateSeries({ series }: Event): FieldErrors {
@@ -70,9 +74,10 @@ function validateCreation(event: Event): FieldErrors {
 
 /** The stricter rules of events.k8s.io, which Kubernetes reports under the core group's field names. */
 export function validateNewerEvent(event: Event, previous: Event | undefined): FieldErrors {
-  if (previous === undefined) return [...validateCoreEvent(event), ...validateCreation(event)];
+  const common = validateCommonFields(event, "reportingController");
+  if (previous === undefined) return [...common, ...validateCreation(event)];
   return [
-    ...validateCoreEvent(event),
+    ...common,
     ...(deepEqual(event.series, previous.series) ? VALID : validateSeries(event)),
     ...FIXED_FIELDS.flatMap((field) => unchanged(field, event[field], previous[field])),
     ...unchanged("reportingController", event.reportingComponent, previous.reportingComponent),

@@ -13,7 +13,7 @@ import { ageColumn, nameColumn } from "../../columns.ts";
 import { specChanged } from "../../generation.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { NONE } from "../cells.ts";
-import { withDefaults, withFields } from "../validation/defaulting.ts";
+import { withFields } from "../validation/defaulting.ts";
 import {
   disallowedIf,
   each,
@@ -27,7 +27,7 @@ import {
   VALID,
   wellFormed,
 } from "../validation/fields.ts";
-import { validateFlowConditions } from "./conditions.ts";
+import { flowStatusRules, notEnforcedWarnings } from "./common.ts";
 import { FLOW_SCHEMAS, MANDATORY } from "./suggested.ts";
 
 const VERBS = ["create", "delete", "deletecollection", "get", "list", "patch", "proxy", "update", "watch"];
@@ -151,10 +151,13 @@ function validate({ metadata: { name }, spec }: FlowSchema): FieldErrors {
 export const flowSchemas: Resource = defineResource<FlowSchema>({
   type: FlowSchemas,
   defaults: (schema) =>
-    withFields(schema, { spec: withDefaults(schema.spec, { matchingPrecedence: DEFAULT_PRECEDENCE }) }),
+    withFields(schema, {
+      spec: withFields(schema.spec, { matchingPrecedence: schema.spec.matchingPrecedence || DEFAULT_PRECEDENCE }),
+    }),
   isNewGeneration: specChanged,
   validate,
-  status: { validate: validateFlowConditions },
+  warnings: notEnforcedWarnings,
+  status: flowStatusRules(),
   columns: [
     nameColumn,
     {

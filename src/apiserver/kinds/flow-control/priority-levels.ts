@@ -24,7 +24,7 @@ import {
   requiredIf,
   VALID,
 } from "../validation/fields.ts";
-import { validateFlowConditions } from "./conditions.ts";
+import { flowStatusRules, notEnforcedWarnings } from "./common.ts";
 import { PRIORITY_LEVELS } from "./suggested.ts";
 
 const MAX_QUEUES = 10_000_000;
@@ -142,7 +142,8 @@ export const priorityLevels: Resource = defineResource<Level>({
   defaults: (level) => withFields(level, { spec: defaultSpec(level.spec) }),
   isNewGeneration: specChanged,
   validate,
-  status: { validate: validateFlowConditions },
+  warnings: notEnforcedWarnings,
+  status: flowStatusRules(),
   columns: [
     nameColumn,
     { name: "Type", description: "Limited or Exempt.", cell: ({ spec }) => spec.type },

@@ -6,6 +6,9 @@ import type {
   Subject,
 } from "../../../api/types/flowcontrol-v1.ts";
 
+/** Marks the objects that the server itself makes. */
+export const AUTO_UPDATE_ANNOTATION = "apf.kubernetes.io/autoupdate-spec";
+
 type Rules = Omit<PolicyRulesWithSubjects, "subjects">;
 
 function queued(shares: number, lendablePercent: number, queues: number, handSize = 6): PriorityLevelConfigurationSpec {

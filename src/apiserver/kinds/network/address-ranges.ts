@@ -10,6 +10,7 @@ import {
 import { ageColumn, nameColumn } from "../../columns.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { listOr } from "../cells.ts";
+import { withMetadataKept } from "../status-only.ts";
 import { each, type FieldErrors, invalidIf, requiredName, unchanged, wellFormed } from "../validation/fields.ts";
 import { canonicalCidr, canonicalIpProblems, isOnePerFamily } from "./addresses.ts";
 
@@ -31,10 +32,10 @@ function describeParent({ group, resource, namespace, name }: ParentReference): 
 export const ipAddresses: Resource = defineResource<IPAddress>({
   type: IPAddresses,
   nameProblems: canonicalIpProblems,
-  validate: ({ spec: { parentRef } }, previous) =>
-    previous
-      ? unchanged("spec.parentRef", parentRef, previous.spec.parentRef)
-      : validateParent("spec.parentRef", parentRef),
+  validate: ({ spec: { parentRef } }, previous) => [
+    ...validateParent("spec.parentRef", parentRef),
+    ...(previous ? unchanged("spec.parentRef", parentRef, previous.spec.parentRef) : []),
+  ],
   columns: [
     nameColumn,
     {
@@ -42,6 +43,7 @@ export const ipAddresses: Resource = defineResource<IPAddress>({
       description: "What the address belongs to.",
       cell: ({ spec }) => describeParent(spec.parentRef),
     },
+    ageColumn,
   ],
 });
 
@@ -68,7 +70,7 @@ function validateServiceCidr({ spec: { cidrs = [] } }: ServiceCIDR, previous: Se
 export const serviceCidrs: Resource = defineResource<ServiceCIDR>({
   type: ServiceCIDRs,
   validate: validateServiceCidr,
-  status: {},
+  status: { keptOnCreate: true, prepare: withMetadataKept },
   columns: [
     nameColumn,
     {

@@ -4,6 +4,7 @@ import type { WriteContext } from "../../context.ts";
 import type { FieldErrors } from "../validation/fields.ts";
 import { alignClusterIps, dropUnneeded, keepAllocated } from "./carry-over.ts";
 import { releaseClusterIp, takeClusterIp } from "./cluster-ips.ts";
+import { TRAFFIC_POLICIES } from "./external-access.ts";
 import { validateFamilyChoice, validateIpFields, withFamilies, withFamilyPolicy } from "./ip-families.ts";
 import { HEADLESS, isLoadBalancer, needsClusterIp } from "./needs.ts";
 import { releaseNodePorts, takeNodePorts } from "./node-ports.ts";
@@ -40,7 +41,9 @@ export function allocate(service: Service, previous: Service | undefined, contex
     spec = dropUnneeded(spec, before);
     releaseNodePorts(before, spec, context);
   }
-  if (!needsClusterIp(spec)) spec = { ...spec, internalTrafficPolicy: undefined };
+  // An unknown policy is left for validation to refuse.
+  if (!needsClusterIp(spec) && TRAFFIC_POLICIES.includes(spec.internalTrafficPolicy ?? ""))
+    spec = { ...spec, internalTrafficPolicy: undefined };
   const status = isLoadBalancer(spec) && previous ? service.status : { ...service.status, loadBalancer: {} };
   return { ...service, spec, status };
 }

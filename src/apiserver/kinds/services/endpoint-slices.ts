@@ -1,4 +1,3 @@
-import { invalid } from "../../../api/field-errors.ts";
 import { parseIp } from "../../../api/ip.ts";
 import {
   dnsLabelProblems,
@@ -17,12 +16,13 @@ import { ageColumn, nameColumn } from "../../columns.ts";
 import type { RequestContext } from "../../context.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { abridged, UNSET } from "../cells.ts";
-import { ipWarnings, PROTOCOLS, routableIp } from "../network/addresses.ts";
+import { canonicalIpProblems, ipWarnings, legacyIp, PROTOCOLS, routableIp } from "../network/addresses.ts";
 import { bounded, validateDomainName } from "../shapes.ts";
 import {
   duplicates,
   each,
   type FieldErrors,
+  invalidIf,
   oneOf,
   present,
   requiredOneOf,
@@ -59,9 +59,14 @@ function addressCheckFor(addressType: string, allowsLoopback: boolean): AddressC
   if (addressType === "FQDN") return validateDomainName;
   if (addressType !== "IPv4" && addressType !== "IPv6") return () => VALID;
   return (path, address) => {
-    const family = parseIp(address)?.family ?? addressType;
-    if (family === addressType) return routableIp(path, address, allowsLoopback);
-    return [invalid(path.replace(/\[\d+\]$/, ""), address, `must be an ${addressType} address`)];
+    // IPv6 came after the rule that addresses are canonical; IPv4 is older.
+    const malformed = addressType === "IPv6" ? wellFormed(path, address, canonicalIpProblems) : legacyIp(path, address);
+    if (malformed.length > 0) return malformed;
+    const isOtherFamily = parseIp(address)?.family !== addressType;
+    return [
+      ...invalidIf(isOtherFamily, path.replace(/\[\d+\]$/, ""), address, `must be an ${addressType} address`),
+      ...routableIp(path, address, allowsLoopback),
+    ];
   };
 }
 
@@ -103,7 +108,7 @@ function validate(slice: EndpointSlice, previous: EndpointSlice | undefined, { s
   return [
     ...requiredOneOf("addressType", addressType, ["FQDN", "IPv4", "IPv6"]),
     ...(previous ? unchanged("addressType", addressType, previous.addressType) : VALID),
-    ...bounded("endpoints", endpoints, MAX_ENDPOINTS, () =>
+    ...bounded("endpoints", deepEqual(endpoints, previous?.endpoints) ? undefined : endpoints, MAX_ENDPOINTS, () =>
       each("endpoints", endpoints, (path, endpoint) => validateEndpoint(path, endpoint, checkAddress)),
     ),
     ...bounded("ports", ports, MAX_PORTS, () => [
@@ -113,8 +118,8 @@ function validate(slice: EndpointSlice, previous: EndpointSlice | undefined, { s
   ];
 }
 
-function warnings({ metadata, addressType, endpoints }: EndpointSlice): string[] {
-  if (addressType === "FQDN") return ["spec.addressType: FQDN endpoints are deprecated"];
+function warnings({ metadata, addressType, endpoints }: EndpointSlice, previous: EndpointSlice | undefined): string[] {
+  if (addressType === "FQDN") return previous ? [] : ["spec.addressType: FQDN endpoints are deprecated"];
   if (CONTROLLERS.includes(metadata.labels?.["endpointslice.kubernetes.io/managed-by"] ?? "")) return [];
   return (endpoints ?? []).flatMap(({ addresses }, endpointIndex) =>
     addresses.flatMap((ip, index) => ipWarnings(`endpoints[${endpointIndex}].addresses[${index}]`, ip)),

@@ -5,7 +5,16 @@ import type { LoadBalancerIngress, Service, ServiceSpec } from "../../../api/typ
 import { own } from "../../../api/values.ts";
 import { legacyCidr } from "../network/addresses.ts";
 import { INGRESS_POINTS_PATH, validateIngressPoint } from "../network/load-balancer.ts";
-import { disallowedIf, each, type FieldErrors, invalidIf, oneOf, VALID, wellFormed } from "../validation/fields.ts";
+import {
+  disallowedIf,
+  each,
+  type FieldErrors,
+  invalidIf,
+  oneOf,
+  portNumber,
+  VALID,
+  wellFormed,
+} from "../validation/fields.ts";
 import { isExternallyAccessible, isLoadBalancer, needsHealthCheckPort } from "./needs.ts";
 
 export const TRAFFIC_POLICIES: readonly string[] = ["Cluster", "Local"];
@@ -46,7 +55,7 @@ function validateHealthCheckPort(spec: ServiceSpec, previous: ServiceSpec | unde
     return invalidIf(port !== undefined, path, port, detail);
   }
   const isChanged = previous !== undefined && needsHealthCheckPort(previous) && port !== previous.healthCheckNodePort;
-  return disallowedIf(isChanged, path, "field is immutable");
+  return [...portNumber(path, port), ...disallowedIf(isChanged, path, "field is immutable")];
 }
 
 function validateBalancerFields(spec: ServiceSpec, previous: ServiceSpec | undefined): FieldErrors {

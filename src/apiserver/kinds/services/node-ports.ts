@@ -5,6 +5,7 @@ import { type KubeObject, keyOf } from "../../../api/object.ts";
 import { resourceType } from "../../../api/resource-type.ts";
 import { type Service, type ServicePort, type ServiceSpec, Services } from "../../../api/types/core-v1.ts";
 import type { WriteContext } from "../../context.ts";
+import { isRepeat } from "../validation/fields.ts";
 import { findFreeSlot } from "./free-slot.ts";
 import { getsNodePorts, mayHaveNodePorts, needsHealthCheckPort, nodePortsOf } from "./needs.ts";
 
@@ -41,7 +42,8 @@ function takeAny(service: Service, context: WriteContext): number {
 
 function whyUnavailable(port: number, context: WriteContext): string | undefined {
   const { first, last } = context.server.settings.nodePortRange;
-  if (port < first || port > last) {
+  // Kubernetes checks the range only when it really allocates, and tools compare dry runs.
+  if ((port < first || port > last) && !context.request.options.dryRun) {
     return `provided port is not in the valid range. The range of valid ports is ${first}-${last}`;
   }
   return isTaken(port, context) ? "provided port is already allocated" : undefined;
@@ -73,10 +75,13 @@ function portsOnCreate(service: Service, context: WriteContext): ServicePort[] |
 
 function portsOnUpdate(service: Service, previous: ServiceSpec, context: WriteContext): ServicePort[] | undefined {
   const held = new Set(nodePortsOf(previous));
+  const seen = new Set<string>();
   return service.spec.ports?.map((port, index) => {
     if (port.nodePort === undefined) {
       return getsNodePorts(service.spec) ? { ...port, nodePort: takeAny(service, context) } : port;
     }
+    const use = `{${port.protocol} ${port.nodePort}}`;
+    if (isRepeat(seen, use)) throw internalError(`duplicate nodePort: ${use}`);
     if (!held.has(port.nodePort)) held.add(takeRequested(port.nodePort, index, service, context));
     return port;
   });

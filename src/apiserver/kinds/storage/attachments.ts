@@ -8,7 +8,8 @@ import {
 import { ageColumn, nameColumn } from "../../columns.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { validateCsiDriverName } from "../pods/spec/drivers.ts";
-import { type FieldErrors, requiredName, unchanged, VALID, wellFormed } from "../validation/fields.ts";
+import { withMetadataKept } from "../status-only.ts";
+import { type FieldErrors, present, unchanged, VALID, wellFormed } from "../validation/fields.ts";
 import { atMostBytes } from "../validation/metadata.ts";
 import { textBytesOf } from "./classes.ts";
 import { defaultVolumeSources } from "./volume-sources.ts";
@@ -35,15 +36,22 @@ function validateSource(
       : [required(path, exactlyOne)];
   }
   if (inlineVolumeSpec) return [disallowed(path, exactlyOne)];
-  return requiredName(`${path}.persistentVolumeName`, name, dnsSubdomainProblems);
+  return present(`${path}.persistentVolumeName`, name);
+}
+
+function validateNames({ attacher, source }: VolumeAttachment["spec"]): FieldErrors {
+  return [
+    ...validateCsiDriverName("spec.attacher", attacher),
+    ...wellFormed("spec.source.persistentVolumeName", source.persistentVolumeName, dnsSubdomainProblems),
+  ];
 }
 
 function validate({ spec }: VolumeAttachment, previous: VolumeAttachment | undefined): FieldErrors {
   return [
-    ...validateCsiDriverName("spec.attacher", spec.attacher),
+    ...present("spec.attacher", spec.attacher),
     ...validateSource("spec.source", spec.source),
     ...wellFormed("spec.nodeName", spec.nodeName, dnsSubdomainProblems),
-    ...(previous ? unchanged("spec", spec, previous.spec) : VALID),
+    ...(previous ? unchanged("spec", spec, previous.spec) : validateNames(spec)),
   ];
 }
 
@@ -71,7 +79,10 @@ export const volumeAttachments: Resource = defineResource<VolumeAttachment>({
   requiresResourceVersion: true,
   defaults: withSourceDefaults,
   validate,
-  status: { prepare: withoutErrorCodes, validate: validateStatus },
+  status: {
+    prepare: (attachment, previous) => withoutErrorCodes(withMetadataKept(attachment, previous)),
+    validate: validateStatus,
+  },
   deletion: { returnsObject: true },
   columns: [
     nameColumn,

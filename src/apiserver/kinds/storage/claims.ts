@@ -48,11 +48,10 @@ function withBothSources(spec: ClaimSpec, previous: ClaimSpec | undefined): Clai
   const { dataSource: source, dataSourceRef: reference } = spec;
   if (reference) {
     // A source in another namespace needs a feature that is off by default.
-    if (reference.namespace) return withBothSources({ ...spec, dataSourceRef: undefined }, previous);
-    return {
-      ...spec,
-      dataSource: source ?? { apiGroup: reference.apiGroup, kind: reference.kind, name: reference.name },
-    };
+    if (reference.namespace && !previous?.dataSourceRef)
+      return withBothSources({ ...spec, dataSourceRef: undefined }, previous);
+    const mirrored = { apiGroup: reference.apiGroup, kind: reference.kind, name: reference.name };
+    return { ...spec, dataSource: source ?? (reference.namespace ? undefined : mirrored) };
   }
   if (source === undefined) return spec;
   const isClaim = source.kind === "PersistentVolumeClaim" && !source.apiGroup;

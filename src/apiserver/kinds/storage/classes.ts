@@ -50,7 +50,8 @@ function validateParameters(parameters: StorageClass["parameters"]): FieldErrors
 }
 
 function validateTopologies(terms: readonly TopologySelectorTerm[] | undefined): FieldErrors {
-  const seen = new Set<string>();
+  // A term without requirements says nothing, which counts as said already.
+  const seen = new Set([""]);
   return each("allowedTopologies", terms, (termPath, { matchLabelExpressions: requirements = [] }) => {
     const path = `${termPath}.matchLabelExpressions`;
     const meaning = requirements
@@ -129,7 +130,6 @@ export const storageClasses: Resource = defineResource<StorageClass>({
 
 export const volumeAttributesClasses: Resource = defineResource<VolumeAttributesClass>({
   type: VolumeAttributesClasses,
-  requiresResourceVersion: true,
   validate: (attributes, previous) => [
     ...validateProvisioner("driverName", attributes.driverName),
     ...requiredIf(attributes.parameters === undefined, "parameters", "must contain at least one key/value pair"),

@@ -1,5 +1,6 @@
 import { duplicate, invalid } from "../../../api/field-errors.ts";
 import { dnsSubdomainProblems, qualifiedNameProblems } from "../../../api/names.ts";
+import { withMetadata } from "../../../api/object.ts";
 import {
   type CSIDriver,
   type CSIDriverSpec,
@@ -13,6 +14,7 @@ import {
 } from "../../../api/types/storage-v1.ts";
 import { deepEqual } from "../../../api/values.ts";
 import { ageColumn, type Column, nameColumn } from "../../columns.ts";
+import { specChanged } from "../../generation.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { listOr, NONE, UNSET } from "../cells.ts";
 import { validateCsiDriverName } from "../pods/spec/drivers.ts";
@@ -48,6 +50,16 @@ const DRIVER_DEFAULTS: CSIDriverSpec = {
   seLinuxMount: false,
 };
 
+/** Unlike other kinds, a driver has no generation until its spec first changes. */
+function prepareDriver(written: CSIDriver, previous: CSIDriver | undefined): CSIDriver {
+  // The period belongs to a feature that is off by default.
+  const driver = withFields(written, {
+    spec: withFields(written.spec, { nodeAllocatableUpdatePeriodSeconds: undefined }),
+  });
+  if (previous === undefined || !specChanged(driver, previous)) return driver;
+  return withMetadata(driver, { generation: (previous.metadata.generation ?? 0) + 1 });
+}
+
 function validateTokenRequest(path: string, { expirationSeconds }: TokenRequest): FieldErrors {
   return inRange(`${path}.expirationSeconds`, expirationSeconds, SHORTEST_TOKEN_SECONDS, LONGEST_TOKEN_SECONDS);
 }
@@ -72,11 +84,9 @@ function flagColumn(name: string, field: keyof CSIDriverSpec, description: strin
 export const csiDrivers: Resource = defineResource<CSIDriver>({
   type: CSIDrivers,
   requiresResourceVersion: true,
-  nameProblems: dnsSubdomainProblems,
+
   defaults: (driver) => withFields(driver, { spec: withDefaults(driver.spec, DRIVER_DEFAULTS) }),
-  // The period belongs to a feature that is off by default.
-  prepare: (driver) =>
-    withFields(driver, { spec: withFields(driver.spec, { nodeAllocatableUpdatePeriodSeconds: undefined }) }),
+  prepare: prepareDriver,
   validate: validateDriver,
   deletion: { returnsObject: true },
   columns: [
@@ -117,8 +127,8 @@ function validateNodeDriver(path: string, { name, nodeID, topologyKeys, allocata
     ...nonNegative(`${path}.allocatable.count`, allocatable?.count),
     ...(topologyKeys ?? []).flatMap((key) => [
       ...present(path, key),
-      ...(isRepeat(keys, key) ? [duplicate(`${path}.topologyKeys`, key)] : VALID),
-      ...wellFormed(`${path}.topologyKeys`, key, qualifiedNameProblems),
+      ...(isRepeat(keys, key) ? [duplicate(path, key)] : VALID),
+      ...wellFormed(path, key, qualifiedNameProblems),
     ]),
   ];
 }
@@ -130,7 +140,7 @@ function validateNode({ spec: { drivers } }: CSINode, previous: CSINode | undefi
   return [
     ...each("spec.drivers", drivers, validateNodeDriver),
     ...duplicates("spec.drivers", drivers, ({ name }) => name, ".name"),
-    ...changed.map((driver) => invalid("CSINodeDriver", driver, "field is immutable")),
+    ...changed.map((driver) => invalid("spec.drivers", driver, "field is immutable")),
   ];
 }
 

@@ -134,7 +134,9 @@ function sourceNamesOf(spec: PersistentVolumeSpec): SourceName[] {
 
 function validateSource<Name extends SourceName>(path: string, name: Name, sources: Partial<Sources>): FieldErrors {
   const source: Sources[Name] | undefined = sources[name];
-  return source === undefined ? VALID : VALIDATORS[name](`${path}.${name}`, source);
+  return source === undefined
+    ? VALID
+    : VALIDATORS[name](`${path}.${name === "gcePersistentDisk" ? "persistentDisk" : name}`, source);
 }
 
 export function validateVolumeSources(path: string, spec: PersistentVolumeSpec, volumeName: string): FieldErrors {
@@ -159,7 +161,7 @@ export function sourceOf(spec: PersistentVolumeSpec): unknown {
 
 export function sourceWarnings(spec: PersistentVolumeSpec): string[] {
   return sourceNamesOf(spec).flatMap((name) =>
-    own(REMOVED_SOURCES, name) ? `spec.${name}: ${REMOVED_SOURCES[name]}` : [],
+    own(REMOVED_SOURCES, name) ? `spec.${name === "storageos" ? "storageOS" : name}: ${REMOVED_SOURCES[name]}` : [],
   );
 }
 

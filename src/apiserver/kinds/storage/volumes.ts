@@ -7,7 +7,7 @@ import { deepEqual, own } from "../../../api/values.ts";
 import type { WriteContext } from "../../context.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { deprecatedLabelWarnings } from "../deprecated-labels.ts";
-import { fractionalBytes } from "../pods/warnings.ts";
+
 import { withDefaults, withFields } from "../validation/defaulting.ts";
 import {
   disallowedIf,
@@ -113,7 +113,6 @@ export function validateInlineVolumeSpec(path: string, spec: PersistentVolumeSpe
     ...disallowedIf(volumeMode !== "Filesystem", `${path}.volumeMode`, `may only be Filesystem ${inline}`),
     ...validateAccessModes(`${path}.accessModes`, spec.accessModes),
     ...validateVolumeSources(path, spec, ""),
-    ...validateAttributesClass(path, spec),
   ];
 }
 
@@ -150,7 +149,7 @@ function warnings({ metadata, spec }: PersistentVolume): string[] {
           "spec.persistentVolumeReclaimPolicy: The Recycle reclaim policy is deprecated. Instead, the recommended approach is to use dynamic provisioning.",
         ]
       : []),
-    ...fractionalBytes("spec.capacity[storage]", spec.capacity?.storage),
+
     ...terms.flatMap(({ matchExpressions }, index) =>
       deprecatedLabelWarnings(
         `spec.nodeAffinity.required.nodeSelectorTerms[${index}].matchExpressions`,
