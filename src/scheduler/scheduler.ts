@@ -1,49 +1,80 @@
 import { keyOf } from "../api/object.ts";
-import { Bindings, type Node, Nodes, type Pod, Pods } from "../api/types/core-v1.ts";
-import { consult, event, recheck } from "../reconcile/actions.ts";
-import type { Component } from "../reconcile/component.ts";
-import { defineController } from "../reconcile/controller.ts";
-import { allocatableOf, fitsNodeAffinity, fitsTaints, loadOf, shortagesOf } from "../rules/fit.ts";
-import { podRequests } from "../rules/pod-resources.ts";
+import { Namespaces, Nodes, PersistentVolumeClaims, PersistentVolumes, type Pod, Pods } from "../api/types/core-v1.ts";
+import { CSIDrivers, CSINodes, CSIStorageCapacities, StorageClasses } from "../api/types/storage-v1.ts";
+import { deepEqual } from "../api/values.ts";
+import type { Component, ComponentContext } from "../reconcile/component.ts";
 import { isPodActive, isPodFinished } from "../rules/pod-status.ts";
+import { isForThisScheduler, SCHEDULER_NAME } from "./explain.ts";
+import { claimKeyOn } from "./filters/claims.ts";
+import { SchedulingLoop } from "./loop.ts";
+import type { WaitingRoom } from "./queue/waiting-room.ts";
+import { catalogOf } from "./state/catalog.ts";
+import { ClusterState } from "./state/cluster-state.ts";
 
-const byNode = (pod: Pod): string[] => (isPodFinished(pod) ? [] : [pod.spec.nodeName ?? ""]);
-const CACHE_WAIT_MS = 5000;
-const RETRY_MS = 1000;
-
-/** Binds each pending pod to the emptiest node that has room for it and that its selectors and tolerations allow. */
-export const scheduler: Component = defineController<Pod>({
-  name: "default-scheduler",
+/** Gives each pending pod a node, or says why there is none. */
+export const scheduler: Component = {
+  name: SCHEDULER_NAME,
   user: "system:kube-scheduler",
   fieldManager: "kube-scheduler",
-  workers: 1,
-  setUp(on) {
-    const pods = on.primary(Pods);
-    const podsOn = pods.index(byNode);
-    const nodes = on.related(Nodes, () => podsOn.get("").map(keyOf));
-    const countOn = (node: Node): number => podsOn.get(node.metadata.name).length;
-    const fits = (pod: Pod, node: Node): boolean =>
-      !node.spec.unschedulable &&
-      fitsNodeAffinity(pod.spec, node).fits &&
-      fitsTaints(pod.spec, node).fits &&
-      shortagesOf(podRequests(pod), allocatableOf(node), loadOf(podsOn.get(node.metadata.name))).length === 0;
-    return {
-      observe: (key) => pods.get(key),
-      plan(pod, nowMs) {
-        if (pod.spec.nodeName || !isPodActive(pod) || pod.spec.schedulingGates?.length) return [];
-        const feasible = nodes.list().filter((node) => fits(pod, node));
-        const name = feasible.sort((a, b) => countOn(a) - countOn(b))[0]?.metadata.name;
-        if (name === undefined) return [recheck(nowMs + RETRY_MS)];
-        const { namespace, uid } = pod.metadata;
-        const body = { metadata: { name: pod.metadata.name, namespace, uid }, target: { kind: "Node", name } };
-        return [
-          consult(async (client) => {
-            await client.subresource(Pods, pod.metadata, Bindings, { verb: "create", subresource: "binding", body });
-            await pods.until(() => pods.get(keyOf(pod)) !== pod, CACHE_WAIT_MS);
-            return [event(pod, "Scheduled", `Successfully assigned ${keyOf(pod)} to ${name}`)];
-          }),
-        ];
-      },
-    };
+  async run(context) {
+    const { informers, signal } = context;
+    const state = new ClusterState(catalogOf((type) => informers.of(type)));
+    const nodes = informers.of(Nodes);
+    const pods = informers.of(Pods);
+    await informers.synced();
+
+    const loop = new SchedulingLoop(state, context);
+    nodes.onChange((node, previous) => {
+      if (node === undefined && previous) state.removeNode(previous.metadata.name);
+      if (node === undefined || state.setNode(node)) loop.waiting.wakeAll();
+    }, signal);
+    pods.onChange((pod, previous) => {
+      if (previous && previous.metadata.uid !== pod?.metadata.uid) forgetPod(previous, loop);
+      if (pod) followPod(pod, state, loop);
+    }, signal);
+    followNamespaces(state, loop.waiting, context);
+    followStorage(loop.waiting, context);
+    await loop.run();
   },
-});
+};
+
+function followPod(pod: Pod, state: ClusterState, loop: SchedulingLoop): void {
+  const { nodeName, schedulingGates = [] } = pod.spec;
+  if (nodeName && !isPodFinished(pod)) followBoundPod(pod, nodeName, state, loop);
+  else if (!isPodActive(pod)) forgetPod(pod, loop);
+  else if (isForThisScheduler(pod) && schedulingGates.length === 0) loop.offer(pod);
+}
+
+/** Usually this only confirms a reservation or brings a new status, and nothing has to be counted again. */
+function followBoundPod(pod: Pod, nodeName: string, state: ClusterState, loop: SchedulingLoop): void {
+  const { uid } = pod.metadata;
+  const before = state.resident(uid);
+  const hasChanged = state.placePod(pod, nodeName);
+  loop.withdraw(uid);
+  if (!hasChanged) return;
+  if (before) loop.waiting.podLeft(before.pod, before.nodeName);
+  loop.waiting.podArrived(pod);
+}
+
+function forgetPod({ metadata: { uid } }: Pod, loop: SchedulingLoop): void {
+  loop.withdraw(uid);
+  loop.vacate(uid);
+}
+
+function followNamespaces(state: ClusterState, waiting: WaitingRoom, { informers, signal }: ComponentContext): void {
+  informers.of(Namespaces).onChange((namespace, previous) => {
+    if (deepEqual(namespace?.metadata.labels, previous?.metadata.labels)) return;
+    state.census.forgetNamespaceSelections();
+    waiting.namespacesChanged();
+  }, signal);
+}
+
+function followStorage(waiting: WaitingRoom, { informers, signal }: ComponentContext): void {
+  informers.of(PersistentVolumeClaims).onChange((claim) => waiting.storageChanged(claim && keyOf(claim)), signal);
+  informers.of(PersistentVolumes).onChange((volume) => waiting.storageChanged(volume && claimKeyOn(volume)), signal);
+  const wakeAny = (): void => waiting.storageChanged();
+  informers.of(StorageClasses).onChange(wakeAny, signal);
+  informers.of(CSINodes).onChange(wakeAny, signal);
+  informers.of(CSIDrivers).onChange(wakeAny, signal);
+  informers.of(CSIStorageCapacities).onChange(wakeAny, signal);
+}
