@@ -8,6 +8,7 @@ import type {
   PodTemplateSpec,
   Volume,
 } from "../../../api/types/core-v1.ts";
+import { isSidecar } from "../../../rules/pod-resources.ts";
 import { editEach, editIfSet, withFields } from "../validation/defaulting.ts";
 import { editAllContainers } from "./containers.ts";
 
@@ -15,11 +16,32 @@ export function withoutDisabledTemplateFields(template: PodTemplateSpec): PodTem
   return withFields(template, { spec: withoutDisabledFields(template.spec) });
 }
 
-export function withoutDisabledFields(spec: PodSpec): PodSpec {
-  return withFields(editAllContainers(spec, trimContainer), {
+export function withoutDisabledFields(given: PodSpec): PodSpec {
+  const spec = editAllContainers(withoutImageVolumes(given), trimContainer);
+  // Of the restart policies that a container may have of its own, only a sidecar's is on.
+  return withFields(spec, {
     hostnameOverride: undefined,
     volumes: editEach(spec.volumes, trimVolume),
+    initContainers: editEach(spec.initContainers, (container) =>
+      isSidecar(container) ? container : withoutRestartPolicy(container),
+    ),
+    containers: editEach(spec.containers, withoutRestartPolicy),
+    ephemeralContainers: editEach(spec.ephemeralContainers, withoutRestartPolicy),
   });
+}
+
+function withoutRestartPolicy(container: Container): Container {
+  return withFields(container, { restartPolicy: undefined });
+}
+
+/** The whole volume goes, and its mounts with it. */
+function withoutImageVolumes(spec: PodSpec): PodSpec {
+  if (!spec.volumes?.some(({ image }) => image)) return spec;
+  const names = new Set(spec.volumes.filter(({ image }) => image).map(({ name }) => name));
+  const unmounted = editAllContainers(spec, (container) =>
+    withFields(container, { volumeMounts: container.volumeMounts?.filter(({ name }) => !names.has(name)) }),
+  );
+  return { ...unmounted, volumes: spec.volumes.filter(({ image }) => !image) };
 }
 
 function trimContainer(container: Container): Container {
@@ -43,7 +65,7 @@ function trimVolume(volume: Volume): Volume {
     );
     return withFields(source, { sources });
   });
-  return withFields(volume, { image: undefined, projected });
+  return withFields(volume, { projected });
 }
 
 export function withoutDisabledStatusFields(status: PodStatus): PodStatus {

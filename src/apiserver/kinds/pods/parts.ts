@@ -1,7 +1,7 @@
 /** The two subresources through which a running pod's containers change. */
 import { disallowed } from "../../../api/field-errors.ts";
 import type { Container, Pod, PodSpec } from "../../../api/types/core-v1.ts";
-import { deepEqual } from "../../../api/values.ts";
+import { deepEqual, own } from "../../../api/values.ts";
 import { isSidecar, qosClassOf } from "../../../rules/pod-resources.ts";
 import type { PartSubresource } from "../../subresource.ts";
 import { withFields } from "../validation/defaulting.ts";
@@ -10,8 +10,6 @@ import { withoutDisabledFields } from "./disabled-fields.ts";
 import { sameAmounts } from "./equality.ts";
 import { MIRROR_POD } from "./spec/annotations.ts";
 import { validateContent } from "./validate.ts";
-
-const RESIZABLE = ["cpu", "memory"];
 
 export const ephemeralContainers: PartSubresource<Pod> = {
   type: "part",
@@ -31,7 +29,6 @@ export const resize: PartSubresource<Pod> = {
       withFields(previous.spec, {
         containers: resized(pod.spec.containers, previous.spec.containers),
         initContainers: pod.spec.initContainers && resized(pod.spec.initContainers, previous.spec.initContainers ?? []),
-        resources: pod.spec.resources,
       }),
     ),
   validate: (pod, previous = pod) => [...validateContent(pod), ...validateResize(pod, previous)],
@@ -76,8 +73,7 @@ function resized(containers: readonly Container[], previous: readonly Container[
 function validateResize(pod: Pod, previous: Pod): FieldErrors {
   if (isMirror(previous)) return [disallowed("", "static pods cannot be resized")];
   if (previous.spec.os?.name === "windows") return [disallowed("", "windows pods cannot be resized")];
-  if (pod.spec.resources ?? previous.spec.resources)
-    return [disallowed("", "pods with pod-level resources cannot be resized")];
+  if (previous.spec.resources) return [disallowed("", "pods with pod-level resources cannot be resized")];
   const qosClass = qosClassOf(pod);
   const running = previous.status?.containerStatuses?.find(({ state }) => state?.running);
   return [
@@ -107,15 +103,15 @@ function validateResizedList(list: "containers" | "initContainers", spec: PodSpe
     if (container === old) return VALID;
     if (list === "initContainers" && !isSidecar(container)) {
       return disallowedIf(
-        !sameAmounts(container.resources, old.resources),
+        !sameAmounts(container, old),
         "spec",
         "resources for non-sidecar init containers are immutable",
       );
     }
     return [
       ...(["requests", "limits"] as const).flatMap((side) => {
-        const isRemoved = RESIZABLE.some(
-          (name) => old.resources?.[side]?.[name] !== undefined && container.resources?.[side]?.[name] === undefined,
+        const isRemoved = Object.keys(old.resources?.[side] ?? {}).some(
+          (name) => own(container.resources?.[side], name) === undefined,
         );
         return disallowedIf(isRemoved, `${path}.resources.${side}`, `resource ${side} cannot be removed`);
       }),
@@ -128,7 +124,12 @@ function validateResizedList(list: "containers" | "initContainers", spec: PodSpe
   });
 }
 
-function fixedResources({ resources = {} }: Container): unknown {
+function fixedResources({ resources = {}, resizePolicy }: Container): unknown {
   const blank = { cpu: undefined, memory: undefined };
-  return { ...resources, requests: { ...resources.requests, ...blank }, limits: { ...resources.limits, ...blank } };
+  return {
+    ...resources,
+    resizePolicy,
+    requests: { ...resources.requests, ...blank },
+    limits: { ...resources.limits, ...blank },
+  };
 }

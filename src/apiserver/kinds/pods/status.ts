@@ -69,7 +69,7 @@ function validateStatus(pod: Pod, previous: Pod): FieldErrors {
 
 function validateCondition(path: string, { type, observedGeneration }: PodCondition): FieldErrors {
   return [
-    ...wellFormed(`${path}.type`, type, qualifiedNameProblems),
+    ...wellFormed(`${path}.Type`, type, qualifiedNameProblems),
     ...nonNegative(`${path}.observedGeneration`, observedGeneration),
   ];
 }

@@ -43,14 +43,22 @@ export function each<T>(
   items: readonly T[] | null | undefined,
   validate: (path: string, item: T, index: number) => FieldErrors,
 ): FieldErrors {
-  if (!items?.length) return VALID;
-  const errors: FieldError[] = [];
+  return items?.length ? flatEach(path, items, validate) : VALID;
+}
+
+/** Like `each`, for findings of any type, such as warnings. */
+export function flatEach<T, Finding>(
+  path: string,
+  items: readonly T[] | undefined,
+  inspect: (path: string, item: T, index: number) => readonly Finding[],
+): Finding[] {
+  const findings: Finding[] = [];
   let index = 0;
-  for (const item of items) {
-    for (const error of validate(`${path}[${index}]`, item, index)) errors.push(error);
+  for (const item of items ?? []) {
+    for (const finding of inspect(`${path}[${index}]`, item, index)) findings.push(finding);
     index++;
   }
-  return errors;
+  return findings;
 }
 
 /** Checks every entry of a map. */

@@ -1,10 +1,5 @@
 import { disallowed, type FieldError, invalid, required, tooLong } from "../../../api/field-errors.ts";
-import {
-  dnsLabelProblems,
-  labelValueProblems,
-  pathSegmentProblems,
-  qualifiedNameProblems,
-} from "../../../api/names.ts";
+import { dnsLabelProblems, labelValueProblems, qualifiedNameProblems } from "../../../api/names.ts";
 import type {
   Condition,
   LabelSelector,
@@ -31,8 +26,23 @@ import {
 
 type TextMap = Readonly<Record<string, string>>;
 
-export type MetadataRules = { readonly namespaced: boolean; nameProblems(name: string): readonly string[] };
+export type MetadataRules = {
+  readonly namespaced: boolean;
+  /** The kind's group, unless it is a custom resource. */
+  readonly builtinGroup?: string;
+  nameProblems(name: string): readonly string[];
+};
 
+const STANDARD_FINALIZERS = ["kubernetes", "orphan", "foregroundDeletion"];
+/** Like custom resources, the kinds of these groups take a finalizer without a domain. */
+const LENIENT_GROUPS = [
+  "admissionregistration.k8s.io",
+  "apiextensions.k8s.io",
+  "apiregistration.k8s.io",
+  "coordination.k8s.io",
+  "node.k8s.io",
+  "policy",
+];
 const MAX_ANNOTATIONS_BYTES = 256 * 1024;
 const MAX_MANAGER_BYTES = 128;
 const MAX_SUBRESOURCE_BYTES = 256;
@@ -48,27 +58,24 @@ export function validateMetadata(
   rules: MetadataRules,
 ): FieldError[] {
   if (metadata === previous) return [];
-  const { labels, annotations, ownerReferences, finalizers, managedFields } = metadata;
+  const { generateName, labels, annotations, ownerReferences, finalizers, managedFields } = metadata;
   return [
     ...(previous ? validateChanges(metadata, previous) : validateIdentity(metadata, rules)),
     ...(labels === previous?.labels ? VALID : validateLabels("metadata.labels", labels)),
     ...(annotations === previous?.annotations ? VALID : validateAnnotations("metadata.annotations", annotations)),
     ...(ownerReferences === previous?.ownerReferences ? VALID : validateOwners(ownerReferences)),
-    ...(finalizers === previous?.finalizers ? VALID : validateFinalizers("metadata.finalizers", finalizers)),
+    ...(finalizers === previous?.finalizers ? VALID : validateOwnFinalizers(finalizers, rules)),
+    ...(generateName === previous?.generateName ? VALID : validatePrefix(generateName, rules)),
     ...each("metadata.managedFields", managedFields, (path, entry) =>
       previous?.managedFields?.includes(entry) ? VALID : validateManagedFields(path, entry),
     ),
   ];
 }
 
-function validateIdentity(
-  { name, generateName, namespace, generation }: ObjectMeta,
-  rules: MetadataRules,
-): FieldErrors {
+function validateIdentity({ name, namespace, generation }: ObjectMeta, rules: MetadataRules): FieldErrors {
   return [
-    ...wellFormed("metadata.generateName", generateName, (prefix) => prefixProblems(prefix, rules)),
     ...present("metadata.name", name, "name or generateName is required"),
-    ...wellFormed("metadata.name", name || undefined, (text) => nameProblems(text, rules)),
+    ...wellFormed("metadata.name", name || undefined, rules.nameProblems),
     ...(rules.namespaced
       ? requiredName("metadata.namespace", namespace, dnsLabelProblems)
       : disallowedIf(Boolean(namespace), "metadata.namespace", "not allowed on this type")),
@@ -76,16 +83,9 @@ function validateIdentity(
   ];
 }
 
-/** Whatever its kind allows, a name must also fit in a URL. */
-function nameProblems(name: string, rules: MetadataRules): readonly string[] {
-  const problems = rules.nameProblems(name);
-  return problems.length > 0 ? problems : pathSegmentProblems(name);
-}
-
-/** A suffix will follow, so a prefix may end in a dash, and may be `.` where a name may not. */
-function prefixProblems(prefix: string, rules: MetadataRules): readonly string[] {
-  if (rules.nameProblems === pathSegmentProblems) return pathSegmentProblems(`${prefix}a`);
-  return rules.nameProblems(prefix.length > 1 && prefix.endsWith("-") ? `${prefix.slice(0, -2)}a` : prefix);
+/** A suffix will follow, so a prefix may end in a dash. */
+function validatePrefix(prefix: string | undefined, rules: MetadataRules): FieldErrors {
+  return wellFormed("metadata.generateName", prefix, (text) => rules.nameProblems(text.replace(/.-$/, "a")));
 }
 
 function validateChanges(metadata: ObjectMeta, previous: ObjectMeta): FieldErrors {
@@ -158,6 +158,24 @@ function validateOwner(path: string, owner: OwnerReference): FieldErrors {
     ...invalidIf(!uid, `${path}.uid`, uid, "must not be empty"),
     ...invalidIf(isEvent, path, owner, "/v1, Kind=Event is disallowed from being an owner"),
   ];
+}
+
+function validateOwnFinalizers(
+  finalizers: readonly string[] | undefined,
+  { builtinGroup }: MetadataRules,
+): FieldErrors {
+  const needsDomain = builtinGroup !== undefined && !LENIENT_GROUPS.includes(builtinGroup);
+  return [
+    ...validateFinalizers("metadata.finalizers", finalizers),
+    ...(needsDomain
+      ? each("metadata.finalizers", finalizers, (path, name) => wellFormed(path, name, bareFinalizerProblems))
+      : VALID),
+  ];
+}
+
+export function bareFinalizerProblems(name: string): string[] {
+  if (name.includes("/") || STANDARD_FINALIZERS.includes(name)) return [];
+  return ["name is neither a standard finalizer name nor is it fully qualified"];
 }
 
 export function validateFinalizers(path: string, finalizers: readonly string[] = []): FieldErrors {

@@ -1,3 +1,4 @@
+import { badRequest } from "../../../api/errors.ts";
 import { invalid, required } from "../../../api/field-errors.ts";
 import { formatLabels } from "../../../api/labels.ts";
 import { withMetadata } from "../../../api/object.ts";
@@ -84,8 +85,9 @@ export const daemonSets = defineResource<DaemonSet>({
 });
 
 function templateGenerationOf({ metadata }: DaemonSet): number {
-  const generation = Number(metadata.annotations?.[TEMPLATE_GENERATION]);
-  return Number.isSafeInteger(generation) ? generation : 0;
+  const text = metadata.annotations?.[TEMPLATE_GENERATION] ?? "0";
+  if (/^[+-]?\d{1,15}$/.test(text)) return Number(text);
+  throw badRequest(`the annotation ${TEMPLATE_GENERATION} must be a whole number, not "${text}"`);
 }
 
 function withTemplateGeneration(set: DaemonSet, generation: number): DaemonSet {

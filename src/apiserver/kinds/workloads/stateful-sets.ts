@@ -9,8 +9,8 @@ import {
 import type { PersistentVolumeClaim, PodTemplateSpec } from "../../../api/types/core-v1.ts";
 import { ageColumn, nameColumn } from "../../columns.ts";
 import { defineResource } from "../../resource.ts";
+import { fractionalBytes } from "../pods/container-warnings.ts";
 import { sameAmounts, specDiffers } from "../pods/equality.ts";
-import { fractionalBytes } from "../pods/warnings.ts";
 import { defaultClaimSpec, validateClaimSpec } from "../storage/claim-spec.ts";
 import { editEach, editIfSet, withDefaults, withFields } from "../validation/defaulting.ts";
 import {

@@ -1,8 +1,15 @@
 /** Annotations that have a meaning on a pod, most of them the forerunners of fields. */
+
+import { ApiError } from "../../../../api/errors.ts";
 import { disallowed, invalid } from "../../../../api/field-errors.ts";
-import type { AppArmorProfile, PodSpec } from "../../../../api/types/core-v1.ts";
+import { parseJson } from "../../../../api/json.ts";
+import { expectType } from "../../../../api/resource-type.ts";
+import { builtinSchema } from "../../../../api/schema/builtin.ts";
+import { conform } from "../../../../api/schema/conform.ts";
+import { type AppArmorProfile, type PodSpec, Pods } from "../../../../api/types/core-v1.ts";
 import { own } from "../../../../api/values.ts";
 import { disallowedIf, eachEntry, type FieldErrors, invalidIf, MAX_INT32, VALID } from "../../validation/fields.ts";
+import { validateTolerations } from "../../validation/node-selector.ts";
 import { allContainers, eachContainer } from "../containers.ts";
 import { descendingPath } from "./paths.ts";
 
@@ -13,6 +20,7 @@ export const APP_ARMOR_PREFIX = "container.apparmor.security.beta.kubernetes.io/
 export const POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod";
 export const CONTAINER_SECCOMP_PREFIX = "container.seccomp.security.alpha.kubernetes.io/";
 const DELETION_COST = "controller.kubernetes.io/pod-deletion-cost";
+const TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerations";
 const LOCALHOST = "localhost/";
 
 export function validatePodAnnotations(path: string, annotations: Annotations | undefined, spec: PodSpec): FieldErrors {
@@ -24,6 +32,7 @@ export function validatePodAnnotations(path: string, annotations: Annotations | 
         value,
         "must set spec.nodeName if mirror pod annotation is set",
       );
+    if (key === TOLERATIONS) return validateTolerationsValue(path, value);
     if (key === DELETION_COST)
       return invalidIf(!isDeletionCost(value), `${path}[${key}]`, value, "must be a 32bit integer");
     if (key === POD_SECCOMP || key.startsWith(CONTAINER_SECCOMP_PREFIX))
@@ -32,6 +41,24 @@ export function validatePodAnnotations(path: string, annotations: Annotations | 
       return validateAppArmorValue(`${path}[${key}]`, key.slice(APP_ARMOR_PREFIX.length), value, spec);
     return VALID;
   });
+}
+
+/** Nothing acts on this annotation any longer, but Kubernetes still refuses a malformed one. */
+function validateTolerationsValue(path: string, value: string): FieldErrors {
+  try {
+    const { spec } = expectType(
+      Pods,
+      conform(builtinSchema("v1", "Pod"), {
+        apiVersion: "v1",
+        kind: "Pod",
+        spec: { tolerations: parseJson(value || "[]") },
+      }).value,
+    );
+    return validateTolerations(`${path}.${TOLERATIONS}`, spec.tolerations);
+  } catch (error) {
+    if (!(error instanceof ApiError || error instanceof SyntaxError)) throw error;
+    return [invalid(path, TOLERATIONS, error.message)];
+  }
 }
 
 function isDeletionCost(value: string): boolean {

@@ -10,7 +10,6 @@ import {
   each,
   type FieldErrors,
   isRepeat,
-  oneOf,
   optional,
   portNumber,
   present,
@@ -28,7 +27,7 @@ import { validateContainerSecurity } from "./security.ts";
 const PULL_POLICIES = ["Always", "IfNotPresent", "Never"];
 const MESSAGE_POLICIES = ["File", "FallbackToLogsOnError"];
 const HOOKS_AND_PROBES = ["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"] as const;
-const NOT_FOR_EPHEMERAL = ["ports", "resources", "resizePolicy", "restartPolicy", ...HOOKS_AND_PROBES] as const;
+const NOT_FOR_EPHEMERAL = ["ports", "resources", "resizePolicy", ...HOOKS_AND_PROBES] as const;
 
 /** Checks all three lists of containers, which share one set of names. `path` is the spec's. */
 export function validateContainers(path: string, spec: PodSpec, volumes: Volumes): FieldErrors {
@@ -42,11 +41,6 @@ export function validateContainers(path: string, spec: PodSpec, volumes: Volumes
     ...each(`${path}.containers`, spec.containers, (containerPath, container) => [
       ...validateCommon(containerPath, container),
       ...validateHooksAndProbes(containerPath, container, spec.terminationGracePeriodSeconds),
-      ...disallowedIf(
-        container.restartPolicy !== undefined,
-        `${containerPath}.restartPolicy`,
-        "may not be set for non-init containers",
-      ),
     ]),
     ...validateHostPorts(`${path}.containers`, spec.containers),
     ...each(`${path}.initContainers`, spec.initContainers, (containerPath, container) => [
@@ -122,12 +116,9 @@ function validateResizePolicy(path: string, { resizePolicy }: Container, spec: P
 
 function validateInitContainer(path: string, container: Container, spec: PodSpec): FieldErrors {
   if (isSidecar(container)) return validateHooksAndProbes(path, container, spec.terminationGracePeriodSeconds);
-  return [
-    ...oneOf(`${path}.restartPolicy`, container.restartPolicy, ["Always"]),
-    ...HOOKS_AND_PROBES.filter((field) => container[field] !== undefined).map((field) =>
-      disallowed(`${path}.${field}`, "may not be set for init containers without restartPolicy=Always"),
-    ),
-  ];
+  return HOOKS_AND_PROBES.filter((field) => container[field] !== undefined).map((field) =>
+    disallowed(`${path}.${field}`, "may not be set for init containers without restartPolicy=Always"),
+  );
 }
 
 /** A container that is added to a running pod may change nothing that the pod was scheduled or is served by. */

@@ -173,7 +173,8 @@ export function validateStorageOs(path: string, source: StorageOSVolumeSource): 
 
 export function validateCsiDriverName(path: string, name: string): FieldErrors {
   return [
-    ...requiredName(path, name, (text) => dnsSubdomainProblems(text.toLowerCase())),
+    ...present(path, name),
+    ...wellFormed(path, name, (text) => dnsSubdomainProblems(text.toLowerCase())),
     ...atMostBytes(path, name, MAX_DRIVER_NAME_BYTES),
   ];
 }

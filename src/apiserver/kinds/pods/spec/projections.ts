@@ -91,7 +91,7 @@ export function validateProjectedVolume(path: string, { defaultMode, sources }: 
     ...fileMode(`${path}.defaultMode`, defaultMode),
     ...each(`${path}.sources`, sources, (sourcePath, source) => [
       ...validateProjection(sourcePath, source),
-      ...(source.serviceAccountToken ? present(`${path}.path`, source.serviceAccountToken.path) : []),
+      ...(source.serviceAccountToken ? validateFile(path, source.serviceAccountToken) : []),
       ...filesOf(source)
         .filter((file) => file !== "" && isRepeat(written, file))
         .map((file) => invalid(path, file, "conflicting duplicate paths")),

@@ -139,6 +139,7 @@ export function validatePodLevelResources(path: string, resources: ResourceRequi
       "claims may not be set for Resources at pod-level",
     ),
     ...validateAmounts(path, resources, validatePodResourceName),
+    ...validateClaimUses(`${path}.claims`, resources.claims, spec),
     ...eachEntry(resources.requests, (name, amount) => coversTotal("requests", name, amount, requested.get(name))),
     ...eachEntry(resources.limits, (name, amount) =>
       isHugePages(name) ? coversTotal("limits", name, amount, limited.get(name)) : VALID,

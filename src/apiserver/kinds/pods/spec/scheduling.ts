@@ -109,7 +109,8 @@ function keysNotInSelector(
   keys: readonly string[] | undefined,
   selector: LabelSelector | undefined,
 ): FieldErrors {
-  return each(path, keys, (keyPath, key) => {
+  return each(path, keys, (keyPath, key, index) => {
+    if (keys?.includes(key, index + 1)) return VALID;
     const expressions = selector?.matchExpressions?.filter((expression) => expression.key === key).length ?? 0;
     const mentions = expressions + (own(selector?.matchLabels, key) === undefined ? 0 : 1);
     return invalidIf(mentions > 1, keyPath, key, "exists in both matchLabelKeys and labelSelector");

@@ -30,7 +30,6 @@ const PROFILE_TYPES = ["Localhost", "RuntimeDefault", "Unconfined"];
 const MAX_PROFILE_BYTES = 4095;
 const MAX_SYSCTL_LENGTH = 253;
 const SYSCTL_NAME = /^([a-z0-9]([-_a-z0-9]*[a-z0-9])?[./])*[a-z0-9]([-_a-z0-9]*[a-z0-9])?$/;
-const HOST_NAMESPACES = ["hostNetwork", "hostPID", "hostIPC"] as const;
 
 export function unixId(path: string, id: Int64 | undefined): FieldErrors {
   return inRange(path, id, 0, MAX_INT32);
@@ -175,7 +174,9 @@ function validateSysctls(path: string, sysctls: readonly Sysctl[], spec: PodSpec
 function validateUserNamespace(path: string, spec: PodSpec): FieldErrors {
   const detail = "when `hostUsers` is false";
   return [
-    ...HOST_NAMESPACES.flatMap((field) => disallowedIf(spec[field] === true, `${path}.${field}`, detail)),
+    ...disallowedIf(spec.hostNetwork === true, `${path}.hostNetwork`, detail),
+    ...disallowedIf(spec.hostPID === true, `${path}.HostPID`, detail),
+    ...disallowedIf(spec.hostIPC === true, `${path}.HostIPC`, detail),
     ...eachContainer(path, spec, (containerPath, { volumeDevices }) =>
       disallowedIf(volumeDevices !== undefined, `${containerPath}.volumeDevices`, detail),
     ),

@@ -24,6 +24,8 @@ import {
   validateSecretVolume,
 } from "./projections.ts";
 
+const MAX_INTERFACE_NAME_LENGTH = 64;
+
 type SourceName = Exclude<keyof Volume, "name">;
 type Source = {
   readonly name: SourceName;
@@ -110,8 +112,21 @@ function validateSource(path: string, volume: Volume): FieldErrors {
   if (first === undefined) return [required(path, "must specify a volume type")];
   return [
     ...first.validate(path, volume),
+    ...validateInitiatorLength(`${path}.name`, volume),
     ...others.map(({ alias }) => disallowed(`${path}.${alias}`, "may not specify more than 1 volume type")),
   ];
+}
+
+/** With an initiator of its own, an iSCSI volume gets an interface that is named after the portal and the volume. */
+function validateInitiatorLength(path: string, { name, iscsi }: Volume): FieldErrors {
+  const isTooLong =
+    iscsi?.initiatorName !== undefined && `${name}:${iscsi.targetPortal}`.length > MAX_INTERFACE_NAME_LENGTH;
+  return invalidIf(
+    isTooLong,
+    path,
+    name,
+    `<volume name>:<iscsi.targetPortal> must be at most ${MAX_INTERFACE_NAME_LENGTH} characters if iscsi.initiatorName is specified`,
+  );
 }
 
 function validateEmptyDir(path: string, { sizeLimit = "0" }: EmptyDirVolumeSource): FieldErrors {

@@ -30,7 +30,7 @@ export const cronJobs = defineResource<CronJob>({
   },
   prepare: (cronJob) =>
     withSpec(cronJob, withFields(cronJob.spec, { jobTemplate: withoutDisabledPodFields(cronJob.spec.jobTemplate) })),
-  validate: ({ metadata: { name }, spec }, previous) => [
+  validate: ({ metadata: { name = "" }, spec }, previous) => [
     ...validateSpec(spec, previous?.spec),
     ...invalidIf(
       name.length > MAX_NAME_LENGTH,

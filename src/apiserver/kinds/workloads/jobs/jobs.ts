@@ -76,7 +76,7 @@ function defaultSpec(spec: JobSpec): JobSpec {
   });
 }
 
-function validateHostnames({ metadata: { name }, spec: { completionMode, completions = 0 } }: Job): FieldErrors {
+function validateHostnames({ metadata: { name = "" }, spec: { completionMode, completions = 0 } }: Job): FieldErrors {
   if (completionMode !== "Indexed" || completions <= 0) return VALID;
   const longest = `${name}-${completions - 1}`;
   return invalidIf(

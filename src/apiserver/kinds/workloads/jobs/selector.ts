@@ -8,7 +8,7 @@ import { selectsTemplate } from "../template.ts";
 
 const CONTROLLER_UID = "batch.kubernetes.io/controller-uid";
 
-function generatedLabels({ metadata: { name, uid } }: Job): Record<string, string> {
+function generatedLabels({ metadata: { name = "", uid } }: Job): Record<string, string> {
   return { [CONTROLLER_UID]: uid, "batch.kubernetes.io/job-name": name, "controller-uid": uid, "job-name": name };
 }
 
@@ -33,7 +33,7 @@ export function validateSelector({ spec: { selector, template } }: Job): FieldEr
 /** Catches a manifest that was copied from another Job, labels and all. */
 export function validateGeneratedSelector(job: Job): FieldErrors {
   const { manualSelector, selector, template } = job.spec;
-  if (manualSelector) return VALID;
+  if (manualSelector || selector === undefined) return VALID;
   const expected = generatedLabels(job);
   const path = "spec.template.metadata.labels";
   const isForeign = validateLabelSelector("", selector).length === 0 && !matchesSelector(selector, expected);

@@ -1,5 +1,5 @@
 /** Another controller may manage a Job, so the server holds its status to what clients rely on. */
-import { duplicate, required } from "../../../../api/field-errors.ts";
+import { duplicate, invalid } from "../../../../api/field-errors.ts";
 import type { Job, JobStatus } from "../../../../api/types/batch-v1.ts";
 import { isConditionTrue } from "../../../../rules/conditions.ts";
 import { each, type FieldErrors, invalidIf, isRepeat, requiredIf, unchanged, VALID } from "../../validation/fields.ts";
@@ -49,7 +49,7 @@ function validateUncounted({ uncountedTerminatedPods }: JobStatus): FieldErrors 
   const seen = new Set<string>();
   return (["succeeded", "failed"] as const).flatMap((list) =>
     each(`status.uncountedTerminatedPods.${list}`, uncountedTerminatedPods?.[list], (path, uid) => {
-      if (uid === "") return [required(path, "must not be empty")];
+      if (uid === "") return [invalid(path, uid, "must not be empty")];
       return isRepeat(seen, uid) ? [duplicate(path, uid)] : VALID;
     }),
   );
