@@ -173,13 +173,15 @@ export type RegistryLogin = {
 
 export type ExecResult = { readonly exitCode: number; readonly output: string } | { readonly timedOut: true };
 
-export type ProbeKind = "startup" | "liveness" | "readiness";
+export type SimulatedUsage = { readonly cpuMillicores: number; readonly memoryBytes: number };
 
 /** How a runtime that executes nothing learns what to act out. */
 export interface Script {
   podChanged(pod: Pod): void;
-  /** The answer that a probe would get. It changes only when the pod does, so it needs no polling. */
-  passes(pod: Pod, containerName: string, probe: ProbeKind): boolean;
+  /** The answer that a readiness probe would get. It changes only when the pod does, so it needs no polling. */
+  isReady(pod: Pod, containerName: string): boolean;
+  /** Undefined unless the container is running. */
+  usageOf(containerId: string): SimulatedUsage | undefined;
 }
 
 /** Runs pods for one node. The shape is CRI's. Stopping or removing what is already gone succeeds. */

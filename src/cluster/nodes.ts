@@ -1,0 +1,157 @@
+import { join, resolve } from "node:path";
+import { type Node, Nodes, Pods } from "../api/types/core-v1.ts";
+import { administrator, nodeUser } from "../apiserver/identity.ts";
+import type { PartFactory } from "../apiserver/part.ts";
+import { byNode } from "../controllers/pods/indexes.ts";
+import type { Environment } from "../environment/environment.ts";
+import { UserError } from "../environment/errors.ts";
+import { childLifetime } from "../environment/lifetime.ts";
+import { NodeAgent } from "../node/agent.ts";
+import { inspectMachine, SIMULATED_MACHINE } from "../node/registration/machine.ts";
+import { SharedSources } from "../node/sources/shared-source.ts";
+import type { Credentials } from "../pki/credentials.ts";
+import { findCondition } from "../rules/conditions.ts";
+import { type NodeName, parseNodeName } from "../rules/node-name.ts";
+import type { ControlPlane } from "./control-plane.ts";
+import { type AddressPlan, planAddresses } from "./node-addresses.ts";
+import { checkRuntime, type RuntimeKind, startRuntime } from "./node-runtimes.ts";
+import { createNodeServices, type NodeServices } from "./node-services.ts";
+import { Teardown } from "./teardown.ts";
+
+export type NodeOptions = {
+  readonly count: number;
+  readonly runtime: RuntimeKind;
+  readonly dataDir: string;
+  readonly sandboxImage?: string;
+  readonly criEndpoint?: string;
+  readonly keepPods?: boolean;
+  /** Its pods run on the first node. */
+  readonly staticPodDir?: string;
+  /** Set it to false where no controller will lift the `not-ready` taint of a new node. */
+  readonly awaitUntainted?: boolean;
+};
+
+export type RunningNodes = { stop(): Promise<void> };
+
+export type PreparedNodes = Pick<AddressPlan, "serviceCidr" | "advertisedAddress"> & {
+  readonly serverParts: PartFactory[];
+  /** Resolves once every node is Ready and can be scheduled to. */
+  start(controlPlane: ControlPlane): Promise<RunningNodes>;
+};
+
+type Setting = {
+  readonly options: NodeOptions;
+  readonly controlPlane: ControlPlane;
+  readonly addresses: AddressPlan;
+  readonly services: NodeServices;
+  readonly sources: SharedSources;
+  /** Takes the step that stops a node, as soon as there is something to stop. */
+  onStop(step: () => Promise<void>): void;
+};
+
+const STARTED_AT_ONCE = 64;
+const READY_TIMEOUT_MS = 120_000;
+/** Beyond this, Events such as `Started` would take more memory than the pods that they are about. */
+const MOST_NODES_WITH_NORMAL_EVENTS = 100;
+const UNREADY_TAINTS = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+
+/** Throws a UserError, before anything is stored, if these nodes cannot run here. */
+export function checkNodes({ runtime, count, criEndpoint }: NodeOptions): Promise<void> {
+  return checkRuntime(runtime, count, criEndpoint);
+}
+
+/** Settles what the API server must know about the nodes before it starts. */
+export async function prepareNodes(
+  options: NodeOptions,
+  _environment: Environment,
+  _credentials: Credentials,
+): Promise<PreparedNodes> {
+  const addresses = await planAddresses(options);
+  const services = createNodeServices();
+  return {
+    serviceCidr: addresses.serviceCidr,
+    advertisedAddress: addresses.advertisedAddress,
+    serverParts: services.serverParts,
+    start(controlPlane) {
+      const teardown = new Teardown();
+      const stops: (() => Promise<void>)[] = [];
+      const { informers, signal } = controlPlane;
+      const sources = new SharedSources(informers, informers.of(Pods).index(byNode), signal);
+      teardown.add(() => allOf(stops.map((stop) => stop())));
+      return teardown.guarding(async () => {
+        await startNodes({ options, controlPlane, addresses, services, sources, onStop: (step) => stops.push(step) });
+        return { stop: () => teardown.run() };
+      });
+    },
+  };
+}
+
+/** Like `Promise.all`, but waits for the rest before it reports a failure. */
+async function allOf(work: readonly Promise<void>[]): Promise<void> {
+  for (const result of await Promise.allSettled(work)) if (result.status === "rejected") throw result.reason;
+}
+
+async function startNodes(setting: Setting): Promise<void> {
+  const { informers } = setting.controlPlane;
+  await Promise.all([informers.of(Pods).synced, informers.of(Nodes).synced]);
+  const indexes = Array.from({ length: setting.options.count }, (_, index) => index);
+  for (let first = 0; first < indexes.length; first += STARTED_AT_ONCE) {
+    await allOf(indexes.slice(first, first + STARTED_AT_ONCE).map((index) => startNode(index, setting)));
+  }
+}
+
+async function startNode(index: number, setting: Setting): Promise<void> {
+  const { options, controlPlane, addresses, services, sources } = setting;
+  const { clock, random, log, informers } = controlPlane;
+  const { sandboxImage, criEndpoint, keepPods = false } = options;
+  const name = parseNodeName(`node-${index + 1}`);
+  const place = addresses.placeOf(index, controlPlane);
+  const rootDir = resolve(join(options.dataDir, "nodes", name));
+  const machine = options.runtime === "simulated" ? SIMULATED_MACHINE : await inspectMachine(rootDir);
+  await forgetIfMoved(name, place.podCidr, controlPlane);
+
+  const shared = { clock, random, log, rootDir };
+  const context = { ...shared, nodeName: name, nodeAddress: place.address, sandboxImage, criEndpoint };
+  const agent = new NodeAgent({
+    ...shared,
+    ...place,
+    name,
+    machine,
+    runtime: await startRuntime(options.runtime, context, informers.of(Pods).index(byNode).get(name)),
+    client: controlPlane.clientFor(nodeUser(name), "kubelet"),
+    cluster: sources.forNode(name),
+    staticPodDir: index === 0 ? options.staticPodDir : undefined,
+    isQuiet: options.count > MOST_NODES_WITH_NORMAL_EVENTS,
+  });
+  const lifetime = childLifetime();
+  let serving: Promise<void> | undefined;
+  setting.onStop(async () => {
+    lifetime.abort();
+    await Promise.all([serving, agent.stop({ keepPods })]);
+  });
+  await agent.start();
+  serving = services.attach(agent, lifetime.signal);
+  await awaitUsable(agent, setting);
+}
+
+/** A Node's range cannot be changed, so one that was left by another runtime is registered afresh. */
+async function forgetIfMoved(name: NodeName, podCidr: string, controlPlane: ControlPlane): Promise<void> {
+  const before = controlPlane.informers.of(Nodes).get(name)?.spec.podCIDR;
+  if (before === undefined || before === podCidr) return;
+  await controlPlane.clientFor(administrator("system:flotilla"), "flotilla").delete(Nodes, { name });
+}
+
+async function awaitUsable(agent: NodeAgent, { options, controlPlane }: Setting): Promise<void> {
+  const nodes = controlPlane.informers.of(Nodes);
+  const obstacleOf = (node: Node | undefined): string | undefined => {
+    const ready = findCondition(node?.status?.conditions, "Ready");
+    if (ready?.status !== "True") return ready?.message ?? "it has not registered";
+    const taint = node?.spec.taints?.find(({ key }) => UNREADY_TAINTS.includes(key));
+    return taint && options.awaitUntainted !== false ? `it still has the taint ${taint.key}` : undefined;
+  };
+  // A Node that an earlier run left Ready proves nothing, so the agent is asked first.
+  const isReady = await agent.untilReady(READY_TIMEOUT_MS);
+  if (isReady && (await nodes.until(() => !obstacleOf(nodes.get(agent.name)), READY_TIMEOUT_MS))) return;
+  const obstacle = obstacleOf(nodes.get(agent.name));
+  throw new UserError(`The node ${agent.name} did not become ready: ${obstacle}. See --log-level debug for more.`);
+}
