@@ -6,15 +6,15 @@ import { byNode } from "../controllers/pods/indexes.ts";
 import type { Environment } from "../environment/environment.ts";
 import { UserError } from "../environment/errors.ts";
 import { childLifetime } from "../environment/lifetime.ts";
-import { NodeAgent } from "../node/agent.ts";
-import { inspectMachine, SIMULATED_MACHINE } from "../node/registration/machine.ts";
+import type { NodeAgent } from "../node/agent.ts";
 import { SharedSources } from "../node/sources/shared-source.ts";
 import type { Credentials } from "../pki/credentials.ts";
 import { findCondition } from "../rules/conditions.ts";
 import { type NodeName, parseNodeName } from "../rules/node-name.ts";
 import type { ControlPlane } from "./control-plane.ts";
+import { createAgent } from "./create-agent.ts";
 import { type AddressPlan, planAddresses } from "./node-addresses.ts";
-import { checkRuntime, type RuntimeKind, startRuntime } from "./node-runtimes.ts";
+import { checkRuntime, type RuntimeKind } from "./node-runtimes.ts";
 import { createNodeServices, type NodeServices } from "./node-services.ts";
 import { Teardown } from "./teardown.ts";
 
@@ -107,17 +107,19 @@ async function startNode(index: number, setting: Setting): Promise<void> {
   const name = parseNodeName(`node-${index + 1}`);
   const place = addresses.placeOf(index, controlPlane);
   const rootDir = resolve(join(options.dataDir, "nodes", name));
-  const machine = options.runtime === "simulated" ? SIMULATED_MACHINE : await inspectMachine(rootDir);
   await forgetIfMoved(name, place.podCidr, controlPlane);
 
-  const shared = { clock, random, log, rootDir };
-  const context = { ...shared, nodeName: name, nodeAddress: place.address, sandboxImage, criEndpoint };
-  const agent = new NodeAgent({
-    ...shared,
-    ...place,
+  const agent = await createAgent({
+    clock,
+    random,
+    log,
     name,
-    machine,
-    runtime: await startRuntime(options.runtime, context, informers.of(Pods).index(byNode).get(name)),
+    rootDir,
+    sandboxImage,
+    criEndpoint,
+    ...place,
+    runtime: options.runtime,
+    knownPods: informers.of(Pods).index(byNode).get(name),
     client: controlPlane.clientFor(nodeUser(name), "kubelet"),
     cluster: sources.forNode(name),
     staticPodDir: index === 0 ? options.staticPodDir : undefined,
