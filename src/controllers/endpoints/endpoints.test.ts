@@ -87,3 +87,22 @@ test("Endpoints hold at most 1,000 addresses, ready ones first", () => {
   expect([object.subsets[0].addresses.length, object.subsets[0].notReadyAddresses.length]).toEqual([999, 1]);
   expect(object.metadata.annotations).toEqual({ "endpoints.kubernetes.io/over-capacity": "truncated" });
 });
+
+test("a large Service is split into slices of 100, and gathers its changes", async () => {
+  const { client, clock, slices, remove } = await start({ selector, ports: [{ port: 80 }] });
+  const spec = { nodeName: "a", containers: [{ name: "main", image: "app" }] };
+  const add = async (_, index) => {
+    const pod = await client.create(Pods, { metadata: { ...metadata, namespace: "default", name: `p${index}` }, spec });
+    const status = { podIP: `10.1.${index >> 8}.${index & 255}` };
+    await client.update(Pods, { ...pod, status }, { subresource: "status" });
+  };
+  const sizes = async () => (await slices()).map(({ endpoints }) => endpoints.length);
+  const total = async () => (await sizes()).reduce((sum, size) => sum + size);
+  await Promise.all(Array.from({ length: 260 }, add));
+  await clock.advance(1000);
+  expect([Math.max(...(await sizes())), await total()]).toEqual([100, 260]);
+  for (const name of ["p0", "p1"]) await remove(Pods, name, { gracePeriodSeconds: 0 });
+  expect(await total()).toBe(259);
+  await clock.advance(100);
+  expect(await total()).toBe(258);
+});

@@ -21,6 +21,7 @@ import {
   selectsPods,
   watchBackends,
 } from "./backends.ts";
+import { paced } from "./pacing.ts";
 import { portKey } from "./packing.ts";
 
 const MANAGED_BY_LABEL = "endpoints.kubernetes.io/managed-by";
@@ -90,9 +91,9 @@ function subsetsOf(members: readonly Member[]): EndpointSubset[] {
   return [...subsets.values()];
 }
 
-export const endpointsController = defineController<Observed>({
+export const endpointsController = defineController({
   name: "endpoint-controller",
-  setUp(on, { signal }) {
+  setUp(on, { clock, signal }) {
     const backends = watchBackends(on);
     const allEndpoints = on.primary(Endpoints);
     // Endpoints that a user wrote go when their Service does, but may also be written before it exists.
@@ -102,7 +103,7 @@ export const endpointsController = defineController<Observed>({
       if (endpoints) bereaved.add(endpoints);
     }, signal);
 
-    return {
+    return paced<Observed>(clock, (observed) => ("pods" in observed ? observed.pods.length : 0), {
       observe(key) {
         const service = backends.services.get(key);
         const endpoints = allEndpoints.get(key);
@@ -112,6 +113,6 @@ export const endpointsController = defineController<Observed>({
         return isOurs || bereaved.has(endpoints) ? { abandoned: endpoints } : undefined;
       },
       plan,
-    };
+    });
   },
 });

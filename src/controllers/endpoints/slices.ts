@@ -1,7 +1,7 @@
 import { isBeingDeleted } from "../../api/object.ts";
 import { type Node, Nodes, type Pod, type Service } from "../../api/types/core-v1.ts";
 import type { Endpoint, EndpointHints, EndpointSlice } from "../../api/types/discovery-v1.ts";
-import type { Action } from "../../reconcile/actions.ts";
+import { type Action, warning } from "../../reconcile/actions.ts";
 import { defineController } from "../../reconcile/controller.ts";
 import { isPodReady } from "../../rules/pod-status.ts";
 import { byNode } from "../pods/indexes.ts";
@@ -15,9 +15,11 @@ import {
   selectsPods,
   watchBackends,
 } from "./backends.ts";
+import { paced } from "./pacing.ts";
 import { type Content, planSlices, watchSlices } from "./packing.ts";
 
 const MANAGER = "endpointslice-controller.k8s.io";
+const TOPOLOGY_ANNOTATION = "service.kubernetes.io/topology-mode";
 const MAX_PER_SLICE = 100;
 
 export type Observed = {
@@ -32,7 +34,11 @@ export function plan(observed: Observed): Action[] {
   const { service, slices } = observed;
   const contents = familiesOf(service).flatMap((family) => contentsOf(observed, family));
   const labels = inheritedLabels(service);
-  return planSlices({ owner: service, manager: MANAGER, labels, contents, maxPerSlice: MAX_PER_SLICE }, slices);
+  const writes = planSlices({ owner: service, manager: MANAGER, labels, contents, maxPerSlice: MAX_PER_SLICE }, slices);
+  if (writes.length === 0 || service.metadata.annotations?.[TOPOLOGY_ANNOTATION]?.toLowerCase() !== "auto")
+    return writes;
+  const advice = `${TOPOLOGY_ANNOTATION} is not supported; set spec.trafficDistribution instead`;
+  return [...writes, warning(service, "TopologyAwareHintsDisabled", advice)];
 }
 
 function contentsOf({ service, pods, nodeOf }: Observed, addressType: string): Content[] {
@@ -79,9 +85,9 @@ function zoneOf(node: Node | undefined): string | undefined {
   return node?.metadata.labels?.["topology.kubernetes.io/zone"];
 }
 
-export const endpointSliceController = defineController<Observed>({
+export const endpointSliceController = defineController({
   name: "endpointslice-controller",
-  setUp(on) {
+  setUp(on, { clock }) {
     const backends = watchBackends(on);
     const slicesOf = watchSlices(on, MANAGER);
     const nodes = on.related(Nodes, (current, previous) => {
@@ -90,7 +96,7 @@ export const endpointSliceController = defineController<Observed>({
       return backends.pods.index(byNode).get(name).flatMap(backends.serviceKeysOf);
     });
     const nodeOf = (pod: Pod): Node | undefined => nodes.get(pod.spec.nodeName ?? "");
-    return {
+    return paced<Observed>(clock, ({ pods }) => pods.length, {
       observe(key) {
         // The garbage collector removes the slices of a deleted Service.
         const service = backends.services.get(key);
@@ -98,6 +104,6 @@ export const endpointSliceController = defineController<Observed>({
         return { service, pods: backends.of(service), slices: slicesOf(key), nodeOf };
       },
       plan,
-    };
+    });
   },
 });

@@ -95,8 +95,9 @@ class Collector implements Reconciler<Observed>, MonitorListener {
 
   async #rediscover(nowMs: number): Promise<Action[]> {
     const followUps = this.#hasApiChanged ? [recheck(nowMs + DISCOVERY_LAG_MS)] : [];
+    // A mere retry pauses nothing, or an aggregated server that hangs would stop all collection.
+    this.#isDiscovering ||= this.#hasApiChanged;
     this.#hasApiChanged = false;
-    this.#isDiscovering = true;
     const silent = await this.#monitors.refresh();
     this.#isDiscovering = false;
     for (const uid of this.#parked) this.#on.enqueue(uid);

@@ -1,4 +1,5 @@
 import { withMetadata } from "../../api/object.ts";
+import { formatTime } from "../../api/time.ts";
 import { Leases } from "../../api/types/coordination-v1.ts";
 import { type Node, type NodeCondition, Nodes } from "../../api/types/core-v1.ts";
 import { type Action, event, recheck, update, updateStatus } from "../../reconcile/actions.ts";
@@ -63,7 +64,8 @@ function hasReported(current: Node, previous: Node): boolean {
 
 export const nodeHealth = defineController<Observed>({
   name: "node-controller",
-  setUp(on, { clock, informers, signal }) {
+  setUp(on, { clock, events, informers, signal }) {
+    const startTime = formatTime(clock.nowMs());
     const heardAtMs = new Map<string, number>();
     const stalls = new Stalls(clock, signal, () => heardAtMs.size > 0);
     const nodes = on.primary(Nodes);
@@ -71,6 +73,10 @@ export const nodeHealth = defineController<Observed>({
     nodes.onChange((current, previous) => {
       if (current && (!previous || hasReported(current, previous))) heardAtMs.set(current.metadata.name, clock.nowMs());
       if (previous && !current) heardAtMs.delete(previous.metadata.name);
+      if (current && !previous && (current.metadata.creationTimestamp ?? "") >= startTime) {
+        const message = `Registered Node ${current.metadata.name} in Controller`;
+        events.record(current, { type: "Normal", reason: "RegisteredNode", message });
+      }
     }, signal);
 
     // A renewal wakes nothing. The node's timer finds the later time when it fires.
