@@ -2,6 +2,7 @@ import { FlowSchemas, PriorityLevelConfigurations } from "../../api/types/flowco
 import { PriorityClasses } from "../../api/types/scheduling-v1.ts";
 import type { PartFactory } from "../part.ts";
 import { defaultIngressClass } from "../plugins/default-ingress-class.ts";
+import { deviceSelectors } from "../plugins/device-selectors.ts";
 import { namespaceLifecycle } from "../plugins/namespace-lifecycle.ts";
 import { resourceQuota } from "../plugins/resource-quota.ts";
 import { storagePlugins } from "../plugins/storage.ts";
@@ -68,7 +69,14 @@ export const clusterKindsPart: PartFactory = (server) => {
   ];
   return {
     resources: RESOURCES,
-    admission: [namespaceLifecycle, taintNodesByCondition, ...storagePlugins, defaultIngressClass, resourceQuota],
+    admission: [
+      namespaceLifecycle,
+      taintNodesByCondition,
+      ...storagePlugins,
+      defaultIngressClass,
+      deviceSelectors,
+      resourceQuota,
+    ],
     bootstrap: () => ensureAll(essentials(), server),
     run: () => keepAll([...essentials(), ...flowControlObjects()], server),
   };

@@ -4,11 +4,11 @@ import { type Namespace, Namespaces } from "../../../api/types/core-v1.ts";
 import { ageColumn, nameColumn } from "../../columns.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { each, type FieldErrors, invalidIf, wellFormed } from "../validation/fields.ts";
+import { bareFinalizerProblems } from "../validation/metadata.ts";
 
 const NAME_LABEL = "kubernetes.io/metadata.name";
 /** Removed by the namespace controller once the namespace is empty. */
 const CONTENT_FINALIZER = "kubernetes";
-const STANDARD_FINALIZERS = [CONTENT_FINALIZER, "orphan", "foregroundDeletion"];
 
 /** The label lets a selector pick a namespace by name, so nobody may set it to anything else. */
 function withNameLabel(namespace: Namespace): Namespace {
@@ -33,9 +33,7 @@ function prepare(namespace: Namespace, previous: Namespace | undefined): Namespa
 }
 
 function finalizerProblems(name: string): readonly string[] {
-  const problems = qualifiedNameProblems(name);
-  if (name.includes("/") || STANDARD_FINALIZERS.includes(name)) return problems;
-  return [...problems, "name is neither a standard finalizer name nor is it fully qualified"];
+  return [...qualifiedNameProblems(name), ...bareFinalizerProblems(name)];
 }
 
 function validatePhase(namespace: Namespace): FieldErrors {
@@ -66,7 +64,10 @@ export const namespaces: Resource = defineResource<Namespace>({
   },
   deletion: {
     isHeld: ({ spec }) => Boolean(spec.finalizers?.length),
-    begin: (namespace) => ({ ...namespace, status: { ...namespace.status, phase: "Terminating" } }),
+    begin: (namespace) => ({
+      ...withMetadata(namespace, { deletionGracePeriodSeconds: undefined }),
+      status: { ...namespace.status, phase: "Terminating" },
+    }),
   },
   selectable: { "status.phase": ({ status }) => status?.phase ?? "" },
   columns: [

@@ -90,16 +90,7 @@ function validateToleration(path: string, { key, operator, value = "", effect }:
 export function validateSelectors(path: string, selectors: readonly DeviceSelector[] | undefined): FieldErrors {
   return atMost(path, selectors, MAX_ITEMS, (selectorPath, { cel }) => {
     if (cel === undefined) return [required(`${selectorPath}.cel`)];
-    const expressionPath = `${selectorPath}.cel.expression`;
-    return [
-      ...invalidIf(
-        cel.expression.trim() === "",
-        expressionPath,
-        cel.expression,
-        "compilation failed: the expression is empty",
-      ),
-      ...atMostBytes(expressionPath, cel.expression, MAX_EXPRESSION_BYTES),
-    ];
+    return atMostBytes(`${selectorPath}.cel.expression`, cel.expression, MAX_EXPRESSION_BYTES);
   });
 }
 

@@ -11,7 +11,7 @@ import { ageColumn, nameColumn } from "../../columns.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { editIfSet, withFields } from "../validation/defaulting.ts";
 import { eachEntry, type FieldErrors, invalidIf, present, wellFormed } from "../validation/fields.ts";
-import { compareAmounts, type ResourceList, roundResources } from "../validation/resources.ts";
+import { type ResourceList, roundResources } from "../validation/resources.ts";
 import { isStandardQuotaResource, resourceNameProblems, validateQuantity } from "./resource-names.ts";
 
 const POD_RESOURCES = ["pods", "cpu", "memory", "limits.cpu", "limits.memory", "requests.cpu", "requests.memory"];
@@ -123,16 +123,6 @@ function validate({ spec }: ResourceQuota, previous: ResourceQuota | undefined):
   return [...validateSpec(spec), ...invalidIf(isChanged, "spec.scopes", spec.scopes, "field is immutable")];
 }
 
-function warnings({ spec: { hard } }: ResourceQuota, previous: ResourceQuota | undefined): string[] {
-  if (previous) return [];
-  return ["cpu", "memory", "storage", "ephemeral-storage"].flatMap((resource) => {
-    const requestName = own(hard, `requests.${resource}`) ? `requests.${resource}` : resource;
-    const [request, limit] = [own(hard, requestName), own(hard, `limits.${resource}`)];
-    if (!request || !limit || compareAmounts(request, limit) <= 0) return [];
-    return [`ResourceQuota ${requestName} (${request}) should be less than limits.${resource} (${limit})`];
-  });
-}
-
 function describeUse({ status }: ResourceQuota, side: "requests" | "limits"): string {
   const names = Object.keys(status?.hard ?? {}).filter((name) => name.startsWith("limits.") === (side === "limits"));
   return names
@@ -145,7 +135,6 @@ export const resourceQuotas: Resource = defineResource<ResourceQuota>({
   type: ResourceQuotas,
   defaults: withRoundedAmounts,
   validate,
-  warnings,
   status: {
     validate: ({ status }) => [
       ...validateAmounts("status.hard", status?.hard),

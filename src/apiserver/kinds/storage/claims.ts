@@ -7,7 +7,7 @@ import {
 import { deepEqual, own } from "../../../api/values.ts";
 
 import { defineResource, type Resource } from "../../resource.ts";
-import { fractionalBytes } from "../pods/warnings.ts";
+import { fractionalBytes } from "../pods/container-warnings.ts";
 import { withFields } from "../validation/defaulting.ts";
 import {
   disallowedIf,

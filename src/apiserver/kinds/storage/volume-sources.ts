@@ -2,7 +2,6 @@
 import { disallowed, required } from "../../../api/field-errors.ts";
 import { dnsLabelProblems, dnsSubdomainProblems } from "../../../api/names.ts";
 import type { CSIPersistentVolumeSource, PersistentVolumeSpec, SecretReference } from "../../../api/types/core-v1.ts";
-import { own } from "../../../api/values.ts";
 import {
   needs,
   validateAwsDisk,
@@ -20,6 +19,7 @@ import {
 } from "../pods/spec/drivers.ts";
 import { noBacksteps } from "../pods/spec/paths.ts";
 import { DRIVER_DEFAULTS, ifSetDefault } from "../pods/volume-defaults.ts";
+import { OLD_VOLUMES } from "../pods/volume-warnings.ts";
 import { withFields } from "../validation/defaulting.ts";
 import {
   type FieldErrors,
@@ -51,14 +51,15 @@ type SourceName = keyof Sources;
 /** With an initiator name, the volume's name and the portal together name a network interface. */
 const MAX_INTERFACE_LENGTH = 64;
 
-const REMOVED_SOURCES: Readonly<Record<string, string>> = {
-  cephfs: "deprecated in v1.28, non-functional in v1.31+",
-  photonPersistentDisk: "deprecated in v1.11, non-functional in v1.16+",
-  scaleIO: "deprecated in v1.16, non-functional in v1.22+",
-  storageos: "deprecated in v1.22, non-functional in v1.25+",
-  glusterfs: "deprecated in v1.25, non-functional in v1.26+",
-  rbd: "deprecated in v1.28, non-functional in v1.31+",
-};
+/** Kubernetes warns about these in a PersistentVolume, though about more in a pod. */
+const REMOVED_SOURCES: readonly SourceName[] = [
+  "cephfs",
+  "photonPersistentDisk",
+  "scaleIO",
+  "storageos",
+  "glusterfs",
+  "rbd",
+];
 
 const validateSecretRef: Validator<SecretReference> = needs("name", "namespace");
 
@@ -160,8 +161,8 @@ export function sourceOf(spec: PersistentVolumeSpec): unknown {
 }
 
 export function sourceWarnings(spec: PersistentVolumeSpec): string[] {
-  return sourceNamesOf(spec).flatMap((name) =>
-    own(REMOVED_SOURCES, name) ? `spec.${name === "storageos" ? "storageOS" : name}: ${REMOVED_SOURCES[name]}` : [],
+  return REMOVED_SOURCES.filter((name) => spec[name]).map(
+    (name) => `spec.${name === "storageos" ? "storageOS" : name}: ${OLD_VOLUMES[name]}`,
   );
 }
 
