@@ -7,6 +7,7 @@ import type { Environment } from "../environment/environment.ts";
 import { UserError } from "../environment/errors.ts";
 import { childLifetime } from "../environment/lifetime.ts";
 import type { NodeAgent } from "../node/agent.ts";
+import type { HousekeepingOptions } from "../node/housekeeping/settings.ts";
 import { SharedSources } from "../node/sources/shared-source.ts";
 import type { Credentials } from "../pki/credentials.ts";
 import { findCondition } from "../rules/conditions.ts";
@@ -15,10 +16,10 @@ import type { ControlPlane } from "./control-plane.ts";
 import { createAgent } from "./create-agent.ts";
 import { type AddressPlan, planAddresses } from "./node-addresses.ts";
 import { checkRuntime, type RuntimeKind } from "./node-runtimes.ts";
-import { createNodeServices, type NodeServices } from "./node-services.ts";
+import { checkHousekeeping, createNodeServices, type NodeServices } from "./node-services.ts";
 import { Teardown } from "./teardown.ts";
 
-export type NodeOptions = {
+export type NodeOptions = HousekeepingOptions & {
   readonly count: number;
   readonly runtime: RuntimeKind;
   readonly dataDir: string;
@@ -56,18 +57,19 @@ const MOST_NODES_WITH_NORMAL_EVENTS = 100;
 const UNREADY_TAINTS = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 
 /** Throws a UserError, before anything is stored, if these nodes cannot run here. */
-export function checkNodes({ runtime, count, criEndpoint }: NodeOptions): Promise<void> {
-  return checkRuntime(runtime, count, criEndpoint);
+export function checkNodes(options: NodeOptions): Promise<void> {
+  checkHousekeeping(options);
+  return checkRuntime(options.runtime, options.count, options.criEndpoint);
 }
 
 /** Settles what the API server must know about the nodes before it starts. */
 export async function prepareNodes(
   options: NodeOptions,
-  _environment: Environment,
-  _credentials: Credentials,
+  environment: Environment,
+  credentials: Credentials,
 ): Promise<PreparedNodes> {
   const addresses = await planAddresses(options);
-  const services = createNodeServices();
+  const services = createNodeServices(options, environment, credentials);
   return {
     serviceCidr: addresses.serviceCidr,
     advertisedAddress: addresses.advertisedAddress,

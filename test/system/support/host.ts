@@ -84,6 +84,7 @@ export function kubectlOn(host: Host, kubeconfig: string) {
   const kubectl = (...args: string[]) => outputOf(start(args, { input: "" }), `kubectl ${args.join(" ")}`);
   return Object.assign(kubectl, {
     start,
+    commandLine: command([]).join(" "),
     attempt: (args: string[], options?: CommandOptions) => host.run(command(args), options),
     get: async (...args: string[]) => JSON.parse(await kubectl("get", "-o", "json", ...args)),
     apply(...objects: object[]) {

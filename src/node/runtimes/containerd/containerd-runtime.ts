@@ -3,6 +3,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { parseJson } from "../../../api/json.ts";
 import { valueAt } from "../../../api/values.ts";
 import { messageOf, UserError } from "../../../environment/errors.ts";
+import { unmountWithin } from "../../volumes/host-mounts.ts";
 import { removeCgroup } from "../cri/cgroups.ts";
 import type { CriConnection } from "../cri/connection.ts";
 import type { CriServer } from "../cri/cri-runtime.ts";
@@ -85,7 +86,8 @@ async function startPrivate(context: RuntimeContext): Promise<{ cri: CriConnecti
     if (hasLivePods) return;
     await stopContainerd(layout);
     removeCgroup(layout.cgroupRoot);
-    rmSync(layout.pidFile, { force: true });
+    await unmountWithin(layout.runDir);
+    rmSync(layout.runDir, { recursive: true, force: true });
   }
 
   try {
@@ -94,7 +96,9 @@ async function startPrivate(context: RuntimeContext): Promise<{ cri: CriConnecti
     return { cri, server: { ...identity, cgroupRoot: layout.cgroupRoot, configureNetwork, release } };
   } catch (error) {
     cri.close();
-    await release({ hasLivePods: false });
+    // Pods from an earlier run may be alive, so their state is left as it is.
+    daemon.abandon();
+    await stopContainerd(layout);
     throw error;
   }
 }

@@ -34,14 +34,16 @@ export class Tracker {
   readonly #cgroups = new Map<string, string>();
   #failingSinceMs: number | undefined;
   #isReportedDown = false;
+  #hasReadAll = false;
 
   constructor(cri: CriConnection, context: TrackerContext) {
     this.#cri = cri;
     this.#context = context;
   }
 
+  /** Until it has looked, it assumes so. */
   get hasLiveSandboxes(): boolean {
-    return [...this.#known.values()].some((report) => report.type === "sandbox" && report.isReady);
+    return !this.#hasReadAll || [...this.#known.values()].some((report) => report.type === "sandbox" && report.isReady);
   }
 
   cgroupOf(sandboxId: string): string | undefined {
@@ -83,6 +85,7 @@ export class Tracker {
       ...sandboxes.map(({ id }) => this.readSandbox(id)),
       ...containers.map(({ id }) => this.readContainer(id)),
     ]);
+    this.#hasReadAll = true;
     return reports.filter((report) => report !== undefined);
   }
 

@@ -77,7 +77,8 @@ export class HostContainer {
   }
 
   reopenLog(): void {
-    if (this.report.state === "running") this.#log.reopen();
+    this.#running();
+    this.#log.reopen();
   }
 
   async exec(command: readonly string[], choice: StreamChoice): Promise<Session> {
