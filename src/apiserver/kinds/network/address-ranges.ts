@@ -43,7 +43,6 @@ export const ipAddresses: Resource = defineResource<IPAddress>({
       description: "What the address belongs to.",
       cell: ({ spec }) => describeParent(spec.parentRef),
     },
-    ageColumn,
   ],
 });
 

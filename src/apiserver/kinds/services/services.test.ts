@@ -102,6 +102,25 @@ test("the server's own Service comes back when it is deleted", async () => {
   }
 });
 
+test("a full range is named in the error, and a loopback range allows loopback endpoints", async () => {
+  const { client, server } = await start();
+  Object.assign(server.context.settings, {
+    serviceCidr: "127.96.0.0/30",
+    nodePortRange: { first: 30000, last: 30000 },
+  });
+  const twoPorts = {
+    type: "NodePort",
+    ports: [
+      { name: "a", port: 80 },
+      { name: "b", port: 81 },
+    ],
+  };
+  await expect(client.create(Services, service("a", twoPorts))).rejects.toThrow("range is full (30000-30000)");
+  expect((await client.create(Services, service("a"))).spec.clusterIP).toBe("127.96.0.2");
+  await expect(client.create(Services, service("b"))).rejects.toThrow("range is full (127.96.0.0/30)");
+  await client.create(Endpoints, { metadata: service("a").metadata, subsets: [{ addresses: [{ ip: "127.0.0.2" }] }] });
+});
+
 test("the reserved slots go last, and then the range is full", () => {
   const taken = new Set();
   const slots = { count: 40, reserve: 1, isFree: (slot) => !taken.has(slot) };

@@ -112,6 +112,7 @@ export function validateInlineVolumeSpec(path: string, spec: PersistentVolumeSpe
     ...disallowedIf(policy !== "Retain", `${path}.persistentVolumeReclaimPolicy`, `may only be Retain ${inline}`),
     ...disallowedIf(volumeMode !== "Filesystem", `${path}.volumeMode`, `may only be Filesystem ${inline}`),
     ...validateAccessModes(`${path}.accessModes`, spec.accessModes),
+    ...requiredIf(spec.local !== undefined && !spec.nodeAffinity, `${path}.nodeAffinity`),
     ...validateVolumeSources(path, spec, ""),
   ];
 }
