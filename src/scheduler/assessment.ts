@@ -7,7 +7,7 @@ import { podAffinityFilters } from "./filters/pod-affinity.ts";
 import { spreadFilters } from "./filters/spread.ts";
 import { volumeFilters } from "./filters/volumes.ts";
 import type { ClusterState } from "./state/cluster-state.ts";
-import { type NodeState, priorityOf } from "./state/node-state.ts";
+import { type NodeState, priorityOf, type Sign } from "./state/node-state.ts";
 
 /** Why one node was refused: what the first rule to fail had to say. */
 export type Rejection = { readonly node: NodeState; readonly obstacle: Obstacle; readonly misfits: readonly Misfit[] };
@@ -26,9 +26,10 @@ export class Assessment {
   readonly state: ClusterState;
   readonly claims: PodClaims;
   readonly blocker: Blocker | undefined;
-  /** How many times a node has been examined, which measures the work done. */
+  /** How many nodes, or variations of a node, have been examined: a measure of the work done. */
   examined = 0;
   readonly #filters: readonly Filter[];
+  readonly #looksBeyondNode: boolean;
 
   constructor(pod: Pod, state: ClusterState) {
     this.pod = pod;
@@ -45,16 +46,30 @@ export class Assessment {
       ...spreadFilters(pod, state),
       ...podAffinityFilters(pod, state),
     ];
+    this.#looksBeyondNode = this.#filters.some(({ obstacle }) => obstacle === "neighbours" || obstacle === "storage");
   }
 
   /**
    * Pods that have preempted their way onto the node keep their room against this one, unless it outranks them.
    * They may yet go elsewhere, so this pod must fit both with them and without them.
    */
+  fits(node: NodeState): boolean {
+    this.examined++;
+    if (!this.#passesAll(node)) return false;
+    return this.state.nominees.size === 0 || (this.#withNominees(node, () => this.#passesAll(node)) ?? true);
+  }
+
+  /** Undefined if the pod fits. */
   rejectionBy(node: NodeState): Rejection | undefined {
     this.examined++;
-    if (this.state.nominees.size === 0) return this.#firstFailure(node);
     return this.#withNominees(node, () => this.#firstFailure(node)) ?? this.#firstFailure(node);
+  }
+
+  /** Asks "what if this other pod came or left?", in as many totals as the rules read. The caller must undo it. */
+  suppose(other: Pod, node: NodeState, sign: Sign): void {
+    this.examined++;
+    if (this.#looksBeyondNode) this.state.count(other, node, sign);
+    else node.count(other, sign);
   }
 
   /** What every rule has to say, not only the first that fails. */
@@ -64,10 +79,14 @@ export class Assessment {
     return crowded?.length ? crowded : collect();
   }
 
+  #passesAll(node: NodeState): boolean {
+    for (const filter of this.#filters) if (!filter.passes(node)) return false;
+    return true;
+  }
+
   #firstFailure(node: NodeState): Rejection | undefined {
     for (const filter of this.#filters) {
-      const misfits = filter.misfitsOn(node);
-      if (misfits.length > 0) return { node, obstacle: filter.obstacle, misfits };
+      if (!filter.passes(node)) return { node, obstacle: filter.obstacle, misfits: filter.misfitsOn(node) };
     }
     return undefined;
   }
@@ -79,11 +98,11 @@ export class Assessment {
       .podsOn(node.name)
       .filter((other) => other.metadata.uid !== pod.metadata.uid && priorityOf(other) >= priorityOf(pod));
     if (nominees.length === 0) return undefined;
-    for (const nominee of nominees) state.count(nominee, node, 1);
+    for (const nominee of nominees) this.suppose(nominee, node, 1);
     try {
       return examine();
     } finally {
-      for (const nominee of nominees) state.count(nominee, node, -1);
+      for (const nominee of nominees) this.suppose(nominee, node, -1);
     }
   }
 }

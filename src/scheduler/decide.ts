@@ -55,14 +55,14 @@ function feasibleNodes(assessment: Assessment, start: number): NodeState[] {
   const { pod, state } = assessment;
   const nomination = state.nominees.get(pod.metadata.uid);
   const nominated = nomination && state.node(nomination.nodeName);
-  if (nominated && !assessment.rejectionBy(nominated)) return [nominated];
+  if (nominated && assessment.fits(nominated)) return [nominated];
 
   const candidates = candidatesFor(pod, state);
   const enough = hasPreferences(pod) ? CHOOSY_SAMPLE_SIZE : SAMPLE_SIZE;
   const feasible: NodeState[] = [];
   for (let step = 0; step < candidates.length && feasible.length < enough; step++) {
     const node = candidates[(start + step) % candidates.length];
-    if (node && !assessment.rejectionBy(node)) feasible.push(node);
+    if (node && assessment.fits(node)) feasible.push(node);
   }
   return feasible;
 }

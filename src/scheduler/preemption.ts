@@ -1,17 +1,11 @@
-import { matchesSelector } from "../api/labels.ts";
 import { isBeingDeleted } from "../api/object.ts";
-import { parseTimeMs } from "../api/time.ts";
 import type { Pod } from "../api/types/core-v1.ts";
-import type { PodDisruptionBudget } from "../api/types/policy-v1.ts";
-import { own } from "../api/values.ts";
-import { byNamespace } from "../reconcile/indexes.ts";
 import { findCondition } from "../rules/conditions.ts";
 import { type Assessment, type Rejection, reasonsOf, summarize } from "./assessment.ts";
+import { Budgets } from "./budgets.ts";
 import type { Obstacle } from "./filters/filter.ts";
 import type { ClusterState } from "./state/cluster-state.ts";
-import { addTo } from "./state/label-index.ts";
 import { type NodeState, priorityOf } from "./state/node-state.ts";
-import { namespaceOf } from "./state/pod-query.ts";
 
 export const PREEMPTION_REASON = "PreemptionByScheduler";
 
@@ -28,6 +22,7 @@ type Candidate = { readonly node: NodeState; readonly victims: readonly Pod[]; r
 const ENOUGH_CANDIDATES = 100;
 /** Makes every priority positive, so that one more victim never lowers the sum. */
 const PRIORITY_OFFSET = 2 ** 31;
+const NOT_STARTED = "9999-12-31T00:00:00Z";
 const NOT_HELPFUL = "Preemption is not helpful for scheduling";
 const NO_VICTIMS = "No preemption victims found for incoming pod";
 
@@ -90,36 +85,39 @@ function chooseVictims(assessment: Assessment, node: NodeState, budgets: Budgets
   const { pod, state } = assessment;
   const lower = state.podsOn(node.name).filter((other) => priorityOf(other) < priorityOf(pod));
   const absent = new Set(lower.sort(byImportance));
-  for (const other of absent) state.count(other, node, -1);
+  for (const other of absent) assessment.suppose(other, node, -1);
   try {
     const rejection = assessment.rejectionBy(node);
     if (rejection) return rejection;
     const guarded = budgets.violatedBy(lower);
     // A pod that is leaving anyway is the cheapest victim of all.
-    const turnOf = (other: Pod): number => Number(isLeaving(other, state)) - Number(guarded.has(other));
+    const turnOf = (other: Pod): number => Number(state.isLeaving(other)) - Number(guarded.has(other));
     for (const other of lower.toSorted((a, b) => turnOf(a) - turnOf(b))) {
-      state.count(other, node, 1);
-      if (assessment.rejectionBy(node)) state.count(other, node, -1);
-      else absent.delete(other);
+      assessment.suppose(other, node, 1);
+      if (assessment.fits(node)) absent.delete(other);
+      else assessment.suppose(other, node, -1);
     }
     const victims = [...absent];
     return { node, victims, violations: budgets.violatedBy(victims).size };
   } finally {
-    for (const other of absent) state.count(other, node, 1);
+    for (const other of absent) assessment.suppose(other, node, 1);
   }
-}
-
-function isLeaving(pod: Pod, state: ClusterState): boolean {
-  return isBeingDeleted(pod) || state.victims.has(pod.metadata.uid);
 }
 
 /** A pod that has not started has done the least work. */
 function startedAtMs(pod: Pod): number {
-  return parseTimeMs(pod.status?.startTime) ?? Number.MAX_SAFE_INTEGER;
+  return Date.parse(pod.status?.startTime ?? NOT_STARTED);
+}
+
+/** Times in UTC sort as text, which spares parsing them. */
+function compareStarts(a: Pod, b: Pod): number {
+  const first = a.status?.startTime ?? NOT_STARTED;
+  const second = b.status?.startTime ?? NOT_STARTED;
+  return Number(first > second) - Number(first < second);
 }
 
 function byImportance(a: Pod, b: Pod): number {
-  return priorityOf(b) - priorityOf(a) || startedAtMs(a) - startedAtMs(b);
+  return priorityOf(b) - priorityOf(a) || compareStarts(a, b);
 }
 
 /** In order of weight: broken budgets, the highest priority, all priorities, the number of victims, and work lost. */
@@ -134,45 +132,4 @@ function isCheaper(a: Candidate, b: Candidate): boolean {
   const others = costsOf(b);
   const differences = costsOf(a).map((cost, index) => cost - (others[index] ?? 0));
   return (differences.find((difference) => difference !== 0) ?? 0) < 0;
-}
-
-/** The disruption budgets, less what earlier preemptions have spent and their status cannot show yet. */
-class Budgets {
-  readonly #state: ClusterState;
-  #spent: Map<PodDisruptionBudget, number> | undefined;
-
-  constructor(state: ClusterState) {
-    this.#state = state;
-  }
-
-  /** The pods whose eviction, in this order, would exceed a budget. */
-  violatedBy(pods: readonly Pod[]): Set<Pod> {
-    this.#spent ??= this.#spentOnVictims();
-    const spent = new Map(this.#spent);
-    const violating = new Set<Pod>();
-    for (const pod of pods.filter((each) => !isLeaving(each, this.#state))) {
-      for (const budget of this.#covering(pod)) {
-        if (addTo(spent, budget, 1) > (budget.status?.disruptionsAllowed ?? 0)) violating.add(pod);
-      }
-    }
-    return violating;
-  }
-
-  #spentOnVictims(): Map<PodDisruptionBudget, number> {
-    const spent = new Map<PodDisruptionBudget, number>();
-    for (const uid of this.#state.victims) {
-      const pod = this.#state.resident(uid)?.pod;
-      if (pod && !isBeingDeleted(pod)) for (const budget of this.#covering(pod)) addTo(spent, budget, 1);
-    }
-    return spent;
-  }
-
-  /** A budget that lists the pod as disrupted has already paid for it. */
-  #covering(pod: Pod): PodDisruptionBudget[] {
-    const { name, labels } = pod.metadata;
-    return this.#state.catalog.budgets
-      .index(byNamespace)
-      .get(namespaceOf(pod))
-      .filter(({ spec, status }) => matchesSelector(spec.selector, labels) && !own(status?.disruptedPods, name));
-  }
 }

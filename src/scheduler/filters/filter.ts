@@ -7,18 +7,19 @@ export type Obstacle = "node" | "room" | "neighbours" | "storage";
 /** One hard rule, prepared for one pod. It reads live counts, so it stays right while preemption tries things out. */
 export type Filter = {
   readonly obstacle: Obstacle;
-  /** Empty if the pod may go to the node. */
+  /** The quick answer, which spends nothing on wording. */
+  passes(node: NodeState): boolean;
+  /** Empty if the node passes. */
   misfitsOn(node: NodeState): readonly Misfit[];
 };
-
-export const NO_MISFITS: readonly Misfit[] = [];
 
 export function filterBy(obstacle: Obstacle, verdictOn: (node: NodeState) => Verdict): Filter {
   return {
     obstacle,
+    passes: (node) => verdictOn(node).fits,
     misfitsOn(node) {
       const verdict = verdictOn(node);
-      return verdict.fits ? NO_MISFITS : [verdict];
+      return verdict.fits ? [] : [verdict];
     },
   };
 }

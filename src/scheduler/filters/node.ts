@@ -10,7 +10,8 @@ import {
 } from "../../rules/fit.ts";
 import { podRequests } from "../../rules/pod-resources.ts";
 import { isTolerated } from "../../rules/taints.ts";
-import { type Filter, filterBy, lasting, NO_MISFITS } from "./filter.ts";
+import type { Gauge } from "../state/node-state.ts";
+import { type Filter, filterBy, lasting } from "./filter.ts";
 
 const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
 const CORDONED = lasting("node(s) were unschedulable", "it is cordoned");
@@ -53,15 +54,24 @@ export function nodeFilters(pod: Pod): Filter[] {
   return filters;
 }
 
+/** Asking for none fits even a node that is over-committed. */
+function hasRoom({ allocatable, requested }: Gauge, wanted: number): boolean {
+  return wanted === 0 || wanted <= allocatable - requested;
+}
+
 /** The rules about what the node's pods have left over. */
 export function roomFilters(pod: Pod): Filter[] {
   const requests = podRequests(pod);
+  const cpu = requests.get("cpu") ?? 0;
+  const memory = requests.get("memory") ?? 0;
+  const asksForNothingElse = [...requests.keys()].every((name) => name === "cpu" || name === "memory");
   const resources: Filter = {
     obstacle: "room",
-    misfitsOn(node) {
-      const shortages = shortagesOf(requests, node.allocatable, node);
-      return shortages.length === 0 ? NO_MISFITS : shortages.map(misfitOfShortage);
+    passes(node) {
+      if (node.podCount >= node.podCapacity || !hasRoom(node.cpu, cpu) || !hasRoom(node.memory, memory)) return false;
+      return asksForNothingElse || shortagesOf(requests, node.allocatable, node).length === 0;
     },
+    misfitsOn: (node) => shortagesOf(requests, node.allocatable, node).map(misfitOfShortage),
   };
   const ports = hostPortsOf(pod.spec);
   if (ports.length === 0) return [resources];

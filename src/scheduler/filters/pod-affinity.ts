@@ -58,7 +58,7 @@ function antiAffinityFilter({ query, topologyKey }: Term, state: ClusterState): 
 function othersAntiAffinityFilters(pod: Pod, { heldTerms, nominees }: ClusterState): Filter[] {
   let version = heldTerms.version;
   let refusals = heldTerms.about(pod).filter(isRequiredAntiAffinity);
-  if (refusals.length === 0 && nominees.size === 0) return [];
+  if (refusals.length === 0 && !nominees.some(({ spec }) => spec.affinity?.podAntiAffinity !== undefined)) return [];
   const filter = filterBy("neighbours", ({ node }) => {
     // Counting a nominee in, or a victim out and back, changes which terms are held.
     if (version !== heldTerms.version) {

@@ -51,7 +51,7 @@ export class Needs {
   }
 
   mayUseRoomOn(node: NodeState): boolean {
-    const passes = (filter: Filter): boolean => filter.misfitsOn(node).length === 0;
+    const passes = (filter: Filter): boolean => filter.passes(node);
     if (!this.#nodeFilters.every(passes)) return false;
     const mayPreempt = this.#pod.spec.preemptionPolicy !== "Never" && node.hasPodBelow(priorityOf(this.#pod));
     return mayPreempt || this.#roomFilters.every(passes);

@@ -54,6 +54,10 @@ export class ClusterState {
     return this.#residents.podsOn(nodeName);
   }
 
+  isLeaving(pod: Pod): boolean {
+    return pod.metadata.deletionTimestamp !== undefined || this.victims.has(pod.metadata.uid);
+  }
+
   /** Returns whether the change can alter where a pod fits, which a heartbeat cannot. */
   setNode(node: Node): boolean {
     const known = this.#nodes.get(node.metadata.name);

@@ -17,6 +17,9 @@ export type Sign = 1 | -1;
 
 export type CpuAndMemory = { readonly cpu: number; readonly memory: number };
 
+/** One resource of a node. `assumed` is `requested`, plus a guess for the containers that request none. */
+export type Gauge = { allocatable: number; requested: number; assumed: number };
+
 /** What scoring assumes of a container that requests nothing, so that such pods do not all pile onto one node. */
 const ASSUMED_REQUESTS: CpuAndMemory = { cpu: 100, memory: 200 * 1024 * 1024 };
 
@@ -43,7 +46,10 @@ export function assumedUseOf(pod: Pod): CpuAndMemory {
 function assumedExtra({ resources, containers, initContainers = [] }: PodSpec, name: keyof CpuAndMemory): number {
   if (amountsOf(resources?.requests).has(name)) return 0;
   const isSilent = (container: Container): boolean => container.resources?.requests?.[name] === undefined;
-  return [...containers, ...initContainers.filter(isSidecar)].filter(isSilent).length * ASSUMED_REQUESTS[name];
+  let silent = 0;
+  for (const container of containers) if (isSilent(container)) silent++;
+  for (const container of initContainers) if (isSidecar(container) && isSilent(container)) silent++;
+  return silent * ASSUMED_REQUESTS[name];
 }
 
 /** One node, with running totals of what its pods hold. */
@@ -52,13 +58,14 @@ export class NodeState implements NodeLoad {
   node: Node;
   allocatable: Amounts;
   podCount = 0;
+  podCapacity = 0;
   readonly requested = new Map<string, number>();
   readonly hostPorts: HostPort[] = [];
   /** How many of its pods use each claim. */
   readonly claims = new Map<string, number>();
-  /** Copies of the figures that scoring reads for every node and every pod. */
-  readonly cpu = { allocatable: 0, requested: 0, assumed: 0 };
-  readonly memory = { allocatable: 0, requested: 0, assumed: 0 };
+  /** Copies of the figures that every decision reads on every node. */
+  readonly cpu: Gauge = { allocatable: 0, requested: 0, assumed: 0 };
+  readonly memory: Gauge = { allocatable: 0, requested: 0, assumed: 0 };
   readonly #priorities = new Map<number, number>();
 
   constructor(node: Node) {
@@ -71,6 +78,7 @@ export class NodeState implements NodeLoad {
   update(node: Node): void {
     this.node = node;
     this.allocatable = allocatableOf(node);
+    this.podCapacity = this.allocatable.get("pods") ?? 0;
     this.cpu.allocatable = this.allocatable.get("cpu") ?? 0;
     this.memory.allocatable = this.allocatable.get("memory") ?? 0;
   }

@@ -14,6 +14,11 @@ export class Roster {
     return this.#byUid.get(uid);
   }
 
+  some(isWanted: (pod: Pod) => boolean): boolean {
+    for (const { pod } of this.#byUid.values()) if (isWanted(pod)) return true;
+    return false;
+  }
+
   podsOn(nodeName: string): Pod[] {
     return Array.from(this.#byNode.get(nodeName) ?? [], ({ pod }) => pod);
   }
