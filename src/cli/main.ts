@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { ApiError } from "../api/errors.ts";
 import { ConnectionError } from "../client/http-transport.ts";
 import { UserError } from "../environment/errors.ts";
+import { addResetCommand } from "./reset.ts";
 import { addUpCommand } from "./up.ts";
 
 const program = new Command("flotilla")
@@ -10,6 +11,7 @@ const program = new Command("flotilla")
 
 // Each of these only declares its flags, and imports its logic when it is run.
 addUpCommand(program);
+addResetCommand(program);
 
 try {
   await program.parseAsync();

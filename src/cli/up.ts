@@ -1,6 +1,8 @@
 import type { Command } from "commander";
+import type { OpenCluster } from "../cluster/open-cluster.ts";
 import { listOf } from "./flags.ts";
 import { runInForeground } from "./foreground.ts";
+import { addHousekeepingFlags } from "./housekeeping-flags.ts";
 import { addServerFlags, type ServerFlags } from "./server-flags.ts";
 
 type UpFlags = ServerFlags & { readonly disable?: readonly ("controllers" | "scheduler")[] };
@@ -11,12 +13,22 @@ export function exportLine(kubeconfigPath: string): string {
   return `export KUBECONFIG=${isPlain ? kubeconfigPath : `'${kubeconfigPath.replaceAll("'", "'\\''")}'`}`;
 }
 
+async function printServiceLinks(cluster: OpenCluster): Promise<void> {
+  const { awaitServiceLinks } = await import("../cluster/service-links.ts");
+  for (const { service, url, isServing } of await awaitServiceLinks(cluster.applied, cluster.informers)) {
+    if (cluster.signal.aborted) return;
+    console.log(`\nThe Service ${service} ${isServing ? "is ready" : "is not ready yet (see kubectl get pods)"}:\n`);
+    console.log(`curl ${url}`);
+  }
+}
+
 async function up(flags: UpFlags): Promise<void> {
   await runInForeground(async () => {
     const { openCluster } = await import("../cluster/open-cluster.ts");
     const cluster = await openCluster(flags);
     console.log(`Flotilla is running at ${cluster.connection.server}. Ctrl-C stops it. To use it:\n`);
-    console.log(`${exportLine(cluster.kubeconfigPath)}`);
+    console.log(exportLine(cluster.kubeconfigPath));
+    if (flags.runtime !== "simulated" && flags.nodes > 0) void printServiceLinks(cluster);
     return cluster;
   });
 }
@@ -24,6 +36,9 @@ async function up(flags: UpFlags): Promise<void> {
 export function addUpCommand(program: Command): void {
   const command = program.command("up").description("Run a cluster in the foreground");
   addServerFlags(command, "cluster")
+    .option("--keep-pods", "leave containers running on exit, for the next start to adopt")
+    .option("--static-pod-dir <dir>", "run the pod manifests in this directory on the first node")
     .option("--disable <list>", "leave out controllers, the scheduler or both", listOf(["controllers", "scheduler"]))
     .action(up);
+  addHousekeepingFlags(command);
 }

@@ -1,11 +1,12 @@
+import { randomUUID } from "node:crypto";
 import { hostname, networkInterfaces } from "node:os";
-import { join } from "node:path";
+import type { KubeObject } from "../api/object.ts";
 import { valueAt } from "../api/values.ts";
-import { UserError } from "../environment/errors.ts";
-import { readIfPresent, writeAtomically } from "../environment/files.ts";
 import { type Credentials, createCredentials, issueCertificate, type KeyPair } from "../pki/credentials.ts";
+import { CREDENTIALS_COLLECTION } from "../store/records.ts";
+import { StaleWrite, type Store } from "../store/store.ts";
 
-const CREDENTIALS_FILE = "credentials.json";
+const CREDENTIALS_NAME = "cluster";
 const IN_CLUSTER_NAMES = [
   "kubernetes",
   "kubernetes.default",
@@ -13,31 +14,29 @@ const IN_CLUSTER_NAMES = [
   "kubernetes.default.svc.cluster.local",
 ];
 
-function parseCredentials(text: string): Credentials {
-  const stored: unknown = JSON.parse(text);
-  const pem = (...path: string[]): string => {
-    const value = valueAt(stored, path);
-    if (typeof value !== "string" || !value.startsWith("-----BEGIN ")) throw new Error(`it lacks ${path.join(".")}`);
-    return value;
-  };
+function credentialsIn(object: KubeObject): Credentials {
+  const pem = (...path: string[]): string => String(valueAt(object, path));
   const pair = (name: string): KeyPair => ({ certificate: pem(name, "certificate"), key: pem(name, "key") });
   return { ca: pair("ca"), frontProxyCa: pair("frontProxyCa"), serviceAccountKey: pem("serviceAccountKey") };
 }
 
-/** The cluster's keys are made once, and kept in one file so that they appear together or not at all. */
-export async function loadCredentials(dataDir: string): Promise<Credentials> {
-  const path = join(dataDir, CREDENTIALS_FILE);
-  const text = await readIfPresent(path);
-  if (text === undefined) {
-    const credentials = await createCredentials();
-    await writeAtomically(path, `${JSON.stringify(credentials, undefined, 2)}\n`);
-    return credentials;
-  }
+/**
+ * The cluster's keys are made once and kept in the store, out of the API's reach. So servers that share an etcd share
+ * them, a snapshot carries them, and they are encrypted whenever Secrets are.
+ */
+export async function loadCredentials(store: Store): Promise<Credentials> {
+  const stored = store.latest(CREDENTIALS_COLLECTION, CREDENTIALS_NAME);
+  if (stored) return credentialsIn(stored.object);
+  const credentials = await createCredentials();
+  const metadata = { name: CREDENTIALS_NAME, uid: randomUUID() };
+  const object = { apiVersion: "flotilla.dev/v1", kind: "Credentials", metadata, ...credentials };
   try {
-    return parseCredentials(text);
-  } catch (cause) {
-    const remedy = "Restore it from a backup, or delete it to make new keys, which ends every kubeconfig and token";
-    throw new UserError(`Cannot read the cluster's keys: ${path} is damaged. ${remedy}.`, { cause });
+    await store.commit([{ collection: CREDENTIALS_COLLECTION, key: CREDENTIALS_NAME, expected: undefined, object }]);
+    return credentials;
+  } catch (error) {
+    if (!(error instanceof StaleWrite)) throw error;
+    await store.refresh();
+    return loadCredentials(store);
   }
 }
 

@@ -4,6 +4,7 @@ import { addressAt, expectCidr, formatIp } from "../api/ip.ts";
 import { ServiceAccounts } from "../api/types/core-v1.ts";
 import { Listener } from "../apiserver/http/listener.ts";
 import { administrator } from "../apiserver/identity.ts";
+import { internManagedFields } from "../apiserver/managed-fields/intern.ts";
 import type { PartFactory } from "../apiserver/part.ts";
 import { ApiServer } from "../apiserver/server.ts";
 import { Client } from "../client/client.ts";
@@ -14,13 +15,16 @@ import { childLifetime } from "../environment/lifetime.ts";
 import type { Credentials } from "../pki/credentials.ts";
 import type { Component } from "../reconcile/component.ts";
 import { Informers } from "../reconcile/informers.ts";
-import { dataDirectoryError, openDataDirectory } from "../store/data-directory.ts";
-import { openStore, type StoreChoice } from "../store/open.ts";
+import type { StoreChoice } from "../store/choice.ts";
+import { type DataDirectory, dataDirectoryError, openDataDirectory } from "../store/data-directory.ts";
+import { openStore, recordsFor } from "../store/open.ts";
+import type { Records } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
 import { grantRules, runComponents } from "./components.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { addressesOfThisMachine, issueAdminCertificate, issueServingCertificate, loadCredentials } from "./keys.ts";
 import { formatKubeconfig } from "./kubeconfig-file.ts";
+import { checkNodes, type NodeOptions, prepareNodes } from "./nodes.ts";
 import { ApiPort } from "./port.ts";
 import { Teardown } from "./teardown.ts";
 
@@ -34,6 +38,7 @@ export type LaunchSettings = {
   readonly bind: string;
   readonly port: number;
   readonly store: StoreChoice;
+  readonly nodes: NodeOptions;
   readonly freezeObjects?: boolean;
   parts(credentials: Credentials): readonly PartFactory[];
   components(credentials: Credentials): readonly Component[];
@@ -55,7 +60,6 @@ export type LaunchedCluster = ControlPlane & {
   stop(): Promise<void>;
 };
 
-const SERVICE_CIDR = "10.96.0.0/16";
 const NODE_PORT_RANGE = { first: 30000, last: 32767 };
 const USABLE_TIMEOUT_MS = 60_000;
 
@@ -70,25 +74,29 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
   const kubeconfigPath = join(dataDir, "kubeconfig");
 
   // First come the steps that can be refused, so that a refusal leaves the data as it was.
+  await checkNodes(settings.nodes);
+  const records = await recordsFor(settings.store, internManagedFields);
   const directory = await openDataDirectory(dataDir);
   teardown.add(directory.release);
   const port = await ApiPort.reserve(settings.bind, settings.port);
   teardown.add(() => port.close());
-  const { store, credentials } = await openStorage(settings, directory.stamp, teardown);
+  const { store, credentials } = await openStorage(settings, directory, records, teardown);
   await rm(kubeconfigPath, { force: true });
 
+  const components = settings.components(credentials);
+  const awaitUntainted = components.some(({ name }) => name === "node-controller");
+  const nodes = await prepareNodes({ ...settings.nodes, awaitUntainted }, environment, credentials);
   const serverLifetime = childLifetime();
   teardown.add(() => serverLifetime.abort());
-  const advertised = { address: port.host, port: port.number };
+  const advertised = { address: nodes.advertisedAddress ?? port.host, port: port.number };
   const server = new ApiServer({
     environment,
-    settings: { serviceCidr: SERVICE_CIDR, nodePortRange: NODE_PORT_RANGE, advertised },
+    settings: { serviceCidr: nodes.serviceCidr, nodePortRange: NODE_PORT_RANGE, advertised },
     store,
-    parts: settings.parts(credentials),
+    parts: [...settings.parts(credentials), ...nodes.serverParts],
     signal: serverLifetime.signal,
     freezeObjects: settings.freezeObjects,
   });
-  const components = settings.components(credentials);
   const client = new Client(server.transportFor(administrator("admin"), "flotilla"));
   const [connection] = await Promise.all([
     adminConnection(port, credentials),
@@ -119,6 +127,8 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
     return componentWork;
   });
 
+  const runningNodes = await nodes.start(controlPlane);
+  teardown.add(runningNodes.stop);
   await awaitDefaultAccount(controlPlane, components);
   await settings.populate?.(client);
   await writeAtomically(kubeconfigPath, formatKubeconfig([{ name: settings.name, connection }]), { durable: false });
@@ -137,14 +147,15 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
 
 async function openStorage(
   { dataDir, environment, store: choice }: LaunchSettings,
-  stamp: () => Promise<void>,
+  directory: DataDirectory,
+  records: Records,
   teardown: Teardown,
 ): Promise<{ store: Store; credentials: Credentials }> {
   try {
-    await stamp();
-    const store = await openStore(choice, dataDir, environment);
+    const store = await openStore(choice, directory, records, environment);
     teardown.add(() => store.close());
-    return { store, credentials: await loadCredentials(dataDir) };
+    const [credentials] = await Promise.all([loadCredentials(store), records.reencrypt(store), directory.stamp()]);
+    return { store, credentials };
   } catch (error) {
     throw dataDirectoryError(dataDir, error);
   }

@@ -5,36 +5,37 @@ import { type LogLevel, stderrLogger } from "../environment/log.ts";
 import { systemRandom } from "../environment/random.ts";
 import { applyManifests, checkManifests } from "../operations/apply.ts";
 import { readManifests } from "../operations/manifests.ts";
-import { parseStoreChoice } from "../store/open.ts";
+import { parseStoreChoice, type StoreOptions } from "../store/choice.ts";
 import { type LaunchedCluster, launchCluster } from "./launch.ts";
+import type { NodeOptions } from "./nodes.ts";
 import { type OptionalComponent, standardComponents, standardParts } from "./standard.ts";
 
 /** A cluster as the command line and the library describe it, with their defaults filled in. */
-export type ClusterDescription = {
-  readonly dataDir: string;
-  readonly port: number;
-  readonly bind: string;
-  readonly store: string;
-  readonly runtime: "containerd" | "process" | "simulated";
-  readonly nodes: number;
-  readonly apply?: readonly string[];
-  readonly disable?: readonly OptionalComponent[];
-  readonly logLevel: LogLevel;
-  readonly clock?: Clock;
-};
+export type ClusterDescription = StoreOptions &
+  Omit<NodeOptions, "count"> & {
+    readonly port: number;
+    readonly bind: string;
+    readonly nodes: number;
+    readonly apply?: readonly string[];
+    readonly disable?: readonly OptionalComponent[];
+    readonly logLevel: LogLevel;
+    readonly clock?: Clock;
+  };
 
 export type OpenCluster = LaunchedCluster & { readonly applied: readonly KubeObject[] };
 
 /** Starts a standard Kubernetes cluster, and applies its manifests. */
 export async function openCluster(description: ClusterDescription): Promise<OpenCluster> {
   const { port, bind, disable, logLevel, clock = systemClock } = description;
-  const store = parseStoreChoice(description.store);
+  const store = parseStoreChoice(description);
+  const dataDir = resolve(description.dataDir);
   const manifests = (await Promise.all((description.apply ?? []).map(readManifests))).flat();
   let applied: readonly KubeObject[] = [];
   const cluster = await launchCluster({
     name: "flotilla",
     environment: { clock, random: systemRandom, log: stderrLogger(logLevel) },
-    dataDir: resolve(description.dataDir),
+    dataDir,
+    nodes: { ...description, dataDir, count: description.nodes },
     bind,
     port,
     store,

@@ -1,11 +1,11 @@
 import { hasLabels } from "../api/labels.ts";
 import { type KubeObject, keyOf } from "../api/object.ts";
 import { Deployments } from "../api/types/apps-v1.ts";
-import { type Service, Services } from "../api/types/core-v1.ts";
+import { Nodes, type Service, Services } from "../api/types/core-v1.ts";
 import { EndpointSlices } from "../api/types/discovery-v1.ts";
 import type { Informers } from "../reconcile/informers.ts";
 
-export type ServiceLink = { readonly service: string; readonly nodePort: number; readonly isServing: boolean };
+export type ServiceLink = { readonly service: string; readonly url: string; readonly isServing: boolean };
 
 const PATIENCE_MS = 30_000;
 
@@ -27,6 +27,15 @@ function readyEndpoints({ metadata }: Service, informers: Informers): number {
     .filter((endpoint) => endpoint.conditions?.ready).length;
 }
 
+function nodeAddress(informers: Informers): string {
+  const addresses = informers
+    .of(Nodes)
+    .list()
+    .flatMap((node) => node.status?.addresses ?? []);
+  const address = addresses.find(({ type }) => type === "InternalIP")?.address;
+  return address === undefined || address.startsWith("127.") ? "127.0.0.1" : address;
+}
+
 /** The node ports of the Services among these objects, once all their pods answer or patience has run out. */
 export async function awaitServiceLinks(objects: readonly KubeObject[], informers: Informers): Promise<ServiceLink[]> {
   const links = objects.filter(Services.is).map(async (service) => {
@@ -36,7 +45,7 @@ export async function awaitServiceLinks(objects: readonly KubeObject[], informer
     const isWhole = (): boolean =>
       readyEndpoints(service, informers) >= Math.max(replicasBehind(service, informers), 1);
     const isServing = await informers.of(EndpointSlices).until(isWhole, PATIENCE_MS);
-    return [{ service: keyOf(service), nodePort, isServing }];
+    return [{ service: keyOf(service), url: `http://${nodeAddress(informers)}:${nodePort}`, isServing }];
   });
   return (await Promise.all(links)).flat();
 }

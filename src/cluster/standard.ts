@@ -3,11 +3,10 @@ import { clusterKindsPart } from "../apiserver/kinds/cluster-part.ts";
 import { workloadsPart } from "../apiserver/kinds/workloads/part.ts";
 import type { PartFactory } from "../apiserver/part.ts";
 import { securityPart } from "../apiserver/security/part.ts";
-import type { LocalNodeAccess } from "../apiserver/streams/node-dialer.ts";
-import { streamsPart } from "../apiserver/streams/part.ts";
 import { housekeepingControllers } from "../controllers/housekeeping.ts";
 import { quotaController } from "../controllers/quota/controller.ts";
 import { securityControllers } from "../controllers/security.ts";
+import { serviceCidrController } from "../controllers/service-cidrs/controller.ts";
 import { workloadControllers } from "../controllers/workloads.ts";
 import type { Credentials } from "../pki/credentials.ts";
 import type { Component } from "../reconcile/component.ts";
@@ -18,14 +17,8 @@ export const OPTIONAL_COMPONENTS = ["controllers", "scheduler"] as const;
 export type OptionalComponent = (typeof OPTIONAL_COMPONENTS)[number];
 
 /** What makes the API server Kubernetes'. */
-export function standardParts(credentials: Credentials, localNodes?: LocalNodeAccess): PartFactory[] {
-  return [
-    discoveryPart,
-    securityPart(credentials),
-    clusterKindsPart,
-    workloadsPart,
-    streamsPart({ ca: credentials.ca, localNodes }),
-  ];
+export function standardParts(credentials: Credentials): PartFactory[] {
+  return [discoveryPart, securityPart(credentials), clusterKindsPart, workloadsPart];
 }
 
 /** What kube-controller-manager and kube-scheduler do in Kubernetes. */
@@ -35,6 +28,7 @@ export function standardComponents(credentials: Credentials, disabled: readonly 
     ...workloadControllers,
     ...housekeepingControllers,
     quotaController,
+    serviceCidrController,
   ];
   return [
     ...(disabled.includes("controllers") ? [] : controllers),

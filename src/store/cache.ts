@@ -1,16 +1,19 @@
 import type { Environment } from "../environment/environment.ts";
 import { messageOf } from "../environment/errors.ts";
 import { Collection } from "./collection.ts";
-import type { Entry } from "./store.ts";
+import { Entry } from "./store.ts";
+
+export type Stored = { readonly collection: string; readonly entry: Entry };
 
 /** A change with its revision assigned. */
-export type Write = { readonly collection: string; readonly entry: Entry; readonly isRemoval: boolean };
+export type Write = Stored & { readonly isRemoval: boolean };
 
 /** A store's committed state, whole and in memory. Every read and watch is served from here. */
 export class Cache {
   readonly #environment: Pick<Environment, "clock" | "log">;
   readonly #collections = new Map<string, Collection>();
-  readonly #openedAt: number;
+  /** No change from before this revision is known. */
+  #openedAt: number;
   #revision: number;
 
   constructor(revision: number, environment: Pick<Environment, "clock" | "log">) {
@@ -31,8 +34,24 @@ export class Cache {
     return collection;
   }
 
-  collectionNames(): string[] {
-    return [...this.#collections.keys()];
+  /** Everything, as it stands at the current revision. */
+  all(): Stored[] {
+    return [...this.#collections].flatMap(([collection, each]) => each.list().map((entry) => ({ collection, entry })));
+  }
+
+  /** Jumps to a later state whose history is lost. Watches end with 410, since they promise every change. */
+  replace(revision: number, state: readonly Stored[]): void {
+    const kept = new Set(state.map(({ collection, entry }) => `${collection}/${entry.key}`));
+    const removals = this.all()
+      .filter(({ collection, entry }) => !kept.has(`${collection}/${entry.key}`))
+      .map(({ collection, entry }) => ({ collection, entry: new Entry(entry.object, revision), isRemoval: true }));
+    const changes = state
+      .filter(({ collection, entry }) => this.collection(collection).get(entry.key)?.revision !== entry.revision)
+      .map((stored) => ({ ...stored, isRemoval: false }));
+    for (const collection of this.#collections.values()) collection.announceGap();
+    this.publish(revision, [...removals, ...changes]);
+    this.#openedAt = revision;
+    for (const collection of this.#collections.values()) collection.forgetHistory(revision);
   }
 
   /** Makes one revision's writes visible together, then tells the watchers. */

@@ -21,7 +21,7 @@ export class Collection {
   readonly #entries = new Map<string, Entry>();
   readonly #allKeys = new SortedKeys();
   readonly #keysByNamespace = new Map<string, SortedKeys>();
-  readonly #listeners = new Set<(event: StoreEvent) => void>();
+  readonly #listeners = new Map<(event: StoreEvent) => void, (() => void) | undefined>();
   #history: ({ readonly event: StoreEvent; readonly atMs: number } | undefined)[] = [];
   /** How many slots at the start of the history have been emptied. */
   #dropped = 0;
@@ -79,10 +79,24 @@ export class Collection {
     return events.reverse();
   }
 
-  /** Returns a function that stops the listening. */
-  listen(listener: (event: StoreEvent) => void): () => void {
-    this.#listeners.add(listener);
+  /**
+   * Returns a function that stops the listening. If the store ever has to skip changes, `onGap` is called first;
+   * a listener that stays then hears the net difference.
+   */
+  listen(listener: (event: StoreEvent) => void, onGap?: () => void): () => void {
+    this.#listeners.set(listener, onGap);
     return () => this.#listeners.delete(listener);
+  }
+
+  announceGap(): void {
+    for (const onGap of this.#listeners.values()) onGap?.();
+  }
+
+  forgetHistory(revision: number): void {
+    this.#history = [];
+    this.#dropped = 0;
+    this.#historyStart = revision;
+    this.#lastChange = revision;
   }
 
   /** Adds an entry that was stored before the server started. */
@@ -111,7 +125,7 @@ export class Collection {
   }
 
   announce(event: StoreEvent, onFailure: (error: unknown) => void): void {
-    for (const listener of this.#listeners) {
+    for (const listener of this.#listeners.keys()) {
       try {
         listener(event);
       } catch (error) {

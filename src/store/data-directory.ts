@@ -44,18 +44,25 @@ async function checkFormat(dataDir: string): Promise<boolean> {
   return true;
 }
 
-/** Checks a data directory and locks it, creating it if need be. `stamp` marks a new one as ours. */
-export async function openDataDirectory(dataDir: string): Promise<DirectoryLock & { stamp(): Promise<void> }> {
+export type DataDirectory = DirectoryLock & {
+  readonly path: string;
+  /** Whether no store has been opened in it yet. */
+  readonly isNew: boolean;
+  /** Records the format, once the store's file exists. */
+  stamp(): Promise<void>;
+};
+
+/** Checks a data directory and locks it, creating it if need be. */
+export async function openDataDirectory(dataDir: string): Promise<DataDirectory> {
   try {
-    await checkFormat(dataDir);
+    const isNew = !(await checkFormat(dataDir));
     await mkdir(dataDir, { recursive: true, mode: 0o700 });
     await access(dataDir, constants.W_OK);
     const lock = await lockDirectory(dataDir);
     const stamp = async (): Promise<void> => {
-      if (await checkFormat(dataDir)) return;
-      await writeAtomically(join(dataDir, FORMAT_FILE), `flotilla data format ${FORMAT_VERSION}\n`);
+      if (isNew) await writeAtomically(join(dataDir, FORMAT_FILE), `flotilla data format ${FORMAT_VERSION}\n`);
     };
-    return { ...lock, stamp };
+    return { ...lock, path: dataDir, isNew, stamp };
   } catch (error) {
     throw dataDirectoryError(dataDir, error);
   }

@@ -2,14 +2,14 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { ApiError, unavailable } from "../api/errors.ts";
 import type { Environment } from "../environment/environment.ts";
 import { messageOf } from "../environment/errors.ts";
-import { Cache, type Write } from "./cache.ts";
+import { Cache, type Stored, type Write } from "./cache.ts";
 import { type Change, Entry, StaleWrite, type Store } from "./store.ts";
 
 /** Where a store that belongs to one server keeps its writes. */
 export interface Disk {
   /** The last revision written. */
   readonly revision: number;
-  read(): Iterable<{ readonly collection: string; readonly entry: Entry }>;
+  read(): Iterable<Stored>;
   /** Writes all of them or none, and resolves when they would survive a power cut. */
   write(writes: readonly Write[], revision: number): Promise<void>;
   close(): Promise<void>;
@@ -129,7 +129,7 @@ export class LocalStore implements Store {
   }
 }
 
-function writeFor({ collection, key, expected, object }: Change, revision: number): Write {
+export function writeFor({ collection, key, expected, object }: Change, revision: number): Write {
   const content = object ?? expected?.object;
   if (content === undefined) throw new TypeError(`cannot remove ${collection} ${key}, which does not exist`);
   return { collection, entry: new Entry(content, revision), isRemoval: object === undefined };

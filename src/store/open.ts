@@ -1,23 +1,42 @@
-import { chmod } from "node:fs/promises";
 import { join } from "node:path";
 import type { Environment } from "../environment/environment.ts";
-import { UserError } from "../environment/errors.ts";
-import { syncDirectory } from "../environment/files.ts";
-import { LocalStore } from "./local-store.ts";
+import type { StoreChoice } from "./choice.ts";
+import type { DataDirectory } from "./data-directory.ts";
+import { readEncryptionKeys } from "./encryption.ts";
+import { type Disk, LocalStore } from "./local-store.ts";
+import { type RecordOptions, Records } from "./records.ts";
 import type { Store } from "./store.ts";
 
-export type StoreChoice = { readonly type: "memory" } | { readonly type: "embedded" };
+type Directory = Pick<DataDirectory, "path" | "isNew">;
 
-export function parseStoreChoice(text: string): StoreChoice {
-  if (text === "memory" || text === "embedded") return { type: text };
-  throw new UserError(`There is no store called "${text}". Pass --store embedded or --store memory.`);
+export const STORE_FILE = "store.mdb";
+
+export async function recordsFor({ encryptionKeyFile }: StoreChoice, share?: RecordOptions["share"]): Promise<Records> {
+  return new Records({ keys: encryptionKeyFile ? await readEncryptionKeys(encryptionKeyFile) : [], share });
 }
 
-export async function openStore(choice: StoreChoice, dataDir: string, environment: Environment): Promise<Store> {
-  if (choice.type === "memory") return new LocalStore(environment);
+export async function openDisk({ path, isNew }: Directory, records: Records): Promise<Disk> {
   const { LmdbDisk } = await import("./lmdb-disk.ts");
-  const path = join(dataDir, "store.mdb");
-  const disk = new LmdbDisk(path);
-  await Promise.all([chmod(path, 0o600), syncDirectory(dataDir)]);
-  return new LocalStore(environment, disk);
+  return LmdbDisk.open(join(path, STORE_FILE), records, { mayBeEmpty: isNew });
+}
+
+/** Reads a store into memory. Only the chosen store's library is loaded. */
+export async function openStore(
+  choice: StoreChoice,
+  directory: Directory,
+  records: Records,
+  environment: Pick<Environment, "clock" | "log">,
+): Promise<Store> {
+  if (choice.type === "memory") return new LocalStore(environment);
+  if (choice.type === "etcd") {
+    const { EtcdStore } = await import("./etcd/etcd-store.ts");
+    return EtcdStore.open(choice, records, environment);
+  }
+  const disk = await openDisk(directory, records);
+  try {
+    return new LocalStore(environment, disk);
+  } catch (error) {
+    await disk.close();
+    throw error;
+  }
 }

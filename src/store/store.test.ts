@@ -5,6 +5,7 @@ import { VirtualClock } from "../environment/virtual-clock.ts";
 import { HISTORY_EVENTS, HISTORY_MS } from "./collection.ts";
 import { LocalStore } from "./local-store.ts";
 import { openStore } from "./open.ts";
+import { Records } from "./records.ts";
 import { StaleWrite } from "./store.ts";
 
 const quiet = () => ({ clock: new VirtualClock(), log: createLogger(() => {}, "error") });
@@ -18,7 +19,12 @@ const change = (name, data, expected) => ({
 const names = (entries) => entries.map(({ object }) => object.metadata.name);
 
 async function open(type, environment = quiet(), directory = undefined) {
-  const store = await openStore({ type }, directory ?? (await scratchDirectory()), environment);
+  const store = await openStore(
+    { type },
+    { path: directory ?? (await scratchDirectory()), isNew: true },
+    new Records(),
+    environment,
+  );
   onTestFinished(() => store.close());
   return store;
 }
@@ -82,7 +88,7 @@ test("history is bounded by count and by age", async () => {
 
 test("the embedded store reopens with the same objects and never reuses a revision", async () => {
   const directory = await scratchDirectory();
-  const before = await openStore({ type: "embedded" }, directory, quiet());
+  const before = await openStore({ type: "embedded" }, { path: directory, isNew: true }, new Records(), quiet());
   const awkward = { big: 2n ** 62n, text: "é\u0000", 7: "a numeric key" };
   const kept = await before.commit([change("n".repeat(3000), awkward)]);
   const [doomed] = await before.commit([change("doomed", 1)]);

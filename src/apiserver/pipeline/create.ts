@@ -41,7 +41,7 @@ export async function insert(call: Call, proposed: KubeObject): Promise<Outcome>
   const fresh = withIdentity(call, admitted);
   const prepared = resource.prepare?.(fresh, undefined, { ...call, transaction }) ?? fresh;
   const { object } = reshape(resource, prepared, undefined);
-  validate(call, object, undefined);
+  validate(call, object.metadata.name ? object : withMetadata(object, { name: "" }), undefined);
   const final = { ...admission, name: object.metadata.name, object };
   await call.admission.validate(final);
 

@@ -75,8 +75,18 @@ export function checkFields(call: Call, body: BodyKind, unknownFields: readonly 
   for (const problem of problems) call.warn(problem);
 }
 
+function withoutRepeatedOwners({ warn }: Call, object: KubeObject): KubeObject {
+  const { ownerReferences: owners = [] } = object.metadata;
+  if (owners.length < 2) return object;
+  const distinct = new Map(owners.map((owner) => [JSON.stringify(owner, Object.keys(owner).sort()), owner]));
+  if (distinct.size === owners.length) return object;
+  warn(".metadata.ownerReferences contains duplicate entries, which were removed");
+  return withMetadata(object, { ownerReferences: [...distinct.values()] });
+}
+
 /** Holds an object to the namespace and name in the request's path. */
-export function inPlace(call: Call, object: KubeObject): KubeObject {
+export function inPlace(call: Call, sent: KubeObject): KubeObject {
+  const object = withoutRepeatedOwners(call, sent);
   const { namespace, name } = call.request;
   const { metadata } = object;
   if (name !== undefined && metadata.name !== name) {

@@ -44,6 +44,7 @@ export function validate(call: Call, object: KubeObject, previous: KubeObject | 
   const errors = [
     ...validateMetadata(object.metadata, previous?.metadata, {
       namespaced: resource.type.namespaced,
+      builtinGroup: resource.custom ? undefined : resource.type.group,
       nameProblems: (name) => nameProblems(resource, name),
     }),
     ...(rules.validate?.(object, previous, call) ?? []),

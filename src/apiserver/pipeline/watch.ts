@@ -1,4 +1,5 @@
 import { Encoded } from "../../api/encoded.ts";
+import { expired } from "../../api/errors.ts";
 import { withMetadata } from "../../api/object.ts";
 import type { StoreEvent } from "../../store/collection.ts";
 import type { Call } from "./call.ts";
@@ -98,7 +99,7 @@ export async function prepareWatch(call: Call): Promise<(sink: WatchSink) => Wat
       });
     }
 
-    const stopListening = collection.listen(receive);
+    const stopListening = collection.listen(receive, () => stop(expired("the server has missed some changes")));
     const stopFollowingRegistry = server.registry.onChange(() => {
       if (server.registry.find(resource.type) !== resource) stop();
     });
