@@ -11,6 +11,7 @@ import { deepEqual } from "../../api/values.ts";
 import { type Action, create, remove, update } from "../../reconcile/actions.ts";
 import { defineController } from "../../reconcile/controller.ts";
 import { isPodReady } from "../../rules/pod-status.ts";
+import { paced } from "../pacing.ts";
 import {
   addressOf,
   familiesOf,
@@ -21,7 +22,6 @@ import {
   selectsPods,
   watchBackends,
 } from "./backends.ts";
-import { paced } from "./pacing.ts";
 import { portKey } from "./packing.ts";
 
 const MANAGED_BY_LABEL = "endpoints.kubernetes.io/managed-by";

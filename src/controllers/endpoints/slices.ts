@@ -4,6 +4,7 @@ import type { Endpoint, EndpointHints, EndpointSlice } from "../../api/types/dis
 import { type Action, warning } from "../../reconcile/actions.ts";
 import { defineController } from "../../reconcile/controller.ts";
 import { isPodReady } from "../../rules/pod-status.ts";
+import { paced } from "../pacing.ts";
 import { byNode } from "../pods/indexes.ts";
 import {
   addressOf,
@@ -15,7 +16,6 @@ import {
   selectsPods,
   watchBackends,
 } from "./backends.ts";
-import { paced } from "./pacing.ts";
 import { type Content, planSlices, watchSlices } from "./packing.ts";
 
 const MANAGER = "endpointslice-controller.k8s.io";

@@ -3,6 +3,7 @@ import { type Node, Nodes } from "../../api/types/core-v1.ts";
 import { type Action, recheck, together, update } from "../../reconcile/actions.ts";
 import { defineController } from "../../reconcile/controller.ts";
 import type { Indexer } from "../../reconcile/indexes.ts";
+import { paced } from "../pacing.ts";
 import { isDown, outageTaintOf, readinessOf, withOutageTaint, withoutOutageTaint } from "./taints.ts";
 
 const USUAL_INTERVAL_MS = 10_000;
@@ -69,10 +70,12 @@ function summaryOf(node: Node | undefined): string | undefined {
 
 const byBeingDown: Indexer<Node> = (node) => (isDown(node) ? ["down"] : []);
 
-export const nodeOutages = defineController<readonly Node[]>({
+export const nodeOutages = defineController({
   name: "node-controller",
-  setUp(on) {
+  setUp(on, { clock }) {
     const nodes = on.related(Nodes, (current, previous) => (summaryOf(current) === summaryOf(previous) ? [] : ["all"]));
-    return { observe: () => (nodes.index(byBeingDown).get("down").length > 0 ? nodes.list() : undefined), plan };
+    const observe = (): Node[] | undefined =>
+      nodes.index(byBeingDown).get("down").length > 0 ? nodes.list() : undefined;
+    return paced<readonly Node[]>(clock, (all) => all.length, { observe, plan });
   },
 });

@@ -1,19 +1,19 @@
-import type { Clock } from "../../environment/clock.ts";
-import { recheck } from "../../reconcile/actions.ts";
-import type { Reconciler } from "../../reconcile/controller.ts";
+import type { Clock } from "../environment/clock.ts";
+import { recheck } from "../reconcile/actions.ts";
+import type { Reconciler } from "../reconcile/controller.ts";
 
 const LARGEST_UNPACED = 250;
-const PODS_PER_MS = 4;
+const OBJECTS_PER_MS = 4;
 
 type Turn<Observed> = { readonly observed: Observed } | { readonly notBeforeMs: number };
 
 /**
- * A plan reads all of a Service's pods, so planning for each change to thousands of them would take quadratic time.
- * This makes a large Service gather its changes: one with 4,000 pods is planned at most once a second.
+ * For a plan that reads many objects, such as all of a Service's pods: planning for each change to one of them would
+ * take quadratic time. This makes a large key gather its changes, so one with 4,000 is planned at most once a second.
  */
 export function paced<Observed>(
   clock: Clock,
-  podCount: (observed: Observed) => number,
+  sizeOf: (observed: Observed) => number,
   { observe, plan }: Reconciler<Observed>,
 ): Reconciler<Turn<Observed>> {
   const pauses = new Map<string, number>();
@@ -24,8 +24,8 @@ export function paced<Observed>(
       pauses.delete(key);
       const observed = observe(key);
       if (observed === undefined) return undefined;
-      const count = podCount(observed);
-      if (count > LARGEST_UNPACED) pauses.set(key, clock.nowMs() + Math.floor(count / PODS_PER_MS));
+      const count = sizeOf(observed);
+      if (count > LARGEST_UNPACED) pauses.set(key, clock.nowMs() + Math.floor(count / OBJECTS_PER_MS));
       return { observed };
     },
     plan: (turn, nowMs) => ("observed" in turn ? plan(turn.observed, nowMs) : [recheck(turn.notBeforeMs)]),
