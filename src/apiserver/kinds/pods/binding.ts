@@ -1,17 +1,16 @@
-import { conflict, invalidObject } from "../../../api/errors.ts";
+import { ApiError, conflict, invalidObject } from "../../../api/errors.ts";
+import { describeFieldErrors } from "../../../api/field-errors.ts";
 import { type Binding, Bindings, type Pod, type PodCondition, Pods } from "../../../api/types/core-v1.ts";
-import type { JsonRecord } from "../../../api/values.ts";
 import { withCondition } from "../../../rules/conditions.ts";
 import type { RequestContext } from "../../context.ts";
 import { defineResource } from "../../resource.ts";
 import { defineAction } from "../../subresource.ts";
 import { withFields } from "../validation/defaulting.ts";
 import { oneOf, present } from "../validation/fields.ts";
-import { validateAnnotations, validateLabels } from "../validation/metadata.ts";
+import { validateAnnotations } from "../validation/metadata.ts";
 
 const POD_BINDINGS = { group: "", plural: "pods/binding" };
 const SCHEDULED: PodCondition = { type: "PodScheduled", status: "True", lastProbeTime: null };
-const CREATED: JsonRecord = { kind: "Status", apiVersion: "v1", metadata: {}, status: "Success", code: 201 };
 
 /** How a scheduler gives a pod its node: the only way in which `spec.nodeName` changes. */
 export const podBinding = defineAction({ body: Bindings, perform: bind });
@@ -19,20 +18,19 @@ export const podBinding = defineAction({ body: Bindings, perform: bind });
 /** The older route to the same act. */
 export const bindings = defineResource({ type: Bindings, handlers: { create: bind } });
 
-async function bind(binding: Binding, { server, request }: RequestContext): Promise<JsonRecord> {
+async function bind(binding: Binding, { server, request }: RequestContext): Promise<void> {
   const { metadata, target } = binding;
   const name = request.name ?? metadata.name;
+  const targetErrors = [...oneOf("target.kind", target.kind, ["Node"]), ...present("target.name", target.name)];
+  // Kubernetes answers a bad target with 500, not with 422.
+  if (targetErrors.length > 0) throw new ApiError(500, "", describeFieldErrors(targetErrors));
   const errors = [
-    ...oneOf("target.kind", target.kind, ["Node"]),
-    ...present("target.name", target.name),
     ...present("metadata.name", name),
     ...validateAnnotations("metadata.annotations", metadata.annotations),
-    ...validateLabels("metadata.labels", metadata.labels),
   ];
   if (errors.length > 0) throw invalidObject(Bindings, name, errors);
   const ref = { namespace: request.namespace, name };
   await server.rewrite(Pods, ref, (pod) => bound(pod, binding, server.clock.nowMs()), request.options);
-  return CREATED;
 }
 
 function bound(pod: Pod, binding: Binding, nowMs: number): Pod {

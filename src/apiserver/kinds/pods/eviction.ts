@@ -1,5 +1,5 @@
 /** An eviction is a delete that a PodDisruptionBudget may refuse. */
-import { ApiError, badRequest, conflict, forbidden, isConflict, notFound } from "../../../api/errors.ts";
+import { ApiError, conflict, forbidden, isConflict, notFound } from "../../../api/errors.ts";
 import { matchesSelector } from "../../../api/labels.ts";
 import { formatTime } from "../../../api/time.ts";
 import { type Pod, type PodCondition, Pods } from "../../../api/types/core-v1.ts";
@@ -34,7 +34,6 @@ export const eviction = defineAction({ body: Evictions, perform: evict });
 
 async function evict(body: Eviction, { server, request }: RequestContext): Promise<undefined> {
   const { namespace, name = "" } = request;
-  if (body.metadata.name !== name) throw badRequest("name in URL does not match name in Eviction object");
   const options = request.options.dryRun ? { ...body.deleteOptions, dryRun: ["All"] } : (body.deleteOptions ?? {});
   for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
     const pod = server.reader.get(Pods, { namespace, name });

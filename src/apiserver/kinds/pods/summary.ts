@@ -78,16 +78,12 @@ function isServing({ ready, state }: ContainerStatus): boolean {
   return ready && state?.running !== undefined;
 }
 
-/** The first container that is waiting or has ended speaks for the pod, unless it has merely completed. */
+/** The first container that is waiting or has ended speaks for the pod, unless it has completed and another runs on. */
 function containersWord(pod: Pod): string | undefined {
   const statuses = pod.status?.containerStatuses ?? [];
   const word = statuses.map(containerWord).find((each) => each !== undefined);
-  if (word !== "Completed") return word;
-  const isRunning = statuses.some(isServing);
-  if (isRunning && isPodReady(pod)) return "Running";
-  const failure = statuses.find(({ state }) => state?.terminated !== undefined && state.terminated.exitCode !== 0);
-  if (failure !== undefined) return containerWord(failure);
-  return isRunning ? "NotReady" : word;
+  if (word !== "Completed" || !statuses.some(isServing)) return word;
+  return isPodReady(pod) ? "Running" : "NotReady";
 }
 
 function containerWord({ state }: ContainerStatus): string | undefined {

@@ -5,6 +5,9 @@ import { sourcesOf } from "./volume-defaults.ts";
 
 type File = { readonly path: string; readonly source?: string };
 
+/** Every pair is compared, so the files of one volume beyond this many are not. */
+const MAX_FILES_COMPARED = 100;
+
 export const OLD_VOLUMES: Readonly<Record<string, string>> = {
   photonPersistentDisk: "deprecated in v1.11, non-functional in v1.16+",
   gitRepo: "deprecated in v1.11, and disabled by default in v1.33+",
@@ -50,14 +53,15 @@ function filesOf({ configMap, secret, downwardAPI, serviceAccountToken }: Volume
 function overlaps(volume: string, files: readonly File[] | undefined): string[] {
   if (files === undefined || files.length < 2) return [];
   const shown = ({ path, source }: File): string => (source ? `"${path}" (${source})` : `"${path}"`);
-  const asFile = new Map<string, File>();
-  const asDirectory = new Map<string, File>();
-  return files.flatMap((file) => {
-    const path = file.path.replace(/\/$/, "");
-    const parents = [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
-    const other = asDirectory.get(path) ?? [path, ...parents].map((each) => asFile.get(each)).find(Boolean);
-    asFile.set(path, file);
-    for (const parent of parents) asDirectory.set(parent, file);
-    return other ? [`${volume}: overlapping paths: ${shown(other)} with ${shown(file)}`] : [];
-  });
+  const compared = files.slice(0, MAX_FILES_COMPARED);
+  return compared.flatMap((file, index) =>
+    compared
+      .slice(0, index)
+      .filter((earlier) => holds(earlier, file) || holds(file, earlier))
+      .map((earlier) => `${volume}: overlapping paths: ${shown(file)} with ${shown(earlier)}`),
+  );
+}
+
+function holds(outer: File, inner: File): boolean {
+  return inner.path.startsWith(outer.path) && (inner.path[outer.path.length] ?? "/") === "/";
 }

@@ -132,5 +132,3 @@ function podAffinityWarnings(path: string, affinity: PodAffinity | undefined): s
 function nullSelector(path: string, { labelSelector }: { readonly labelSelector?: unknown }): string[] {
   return labelSelector ? [] : [`${path}.labelSelector: a null labelSelector results in matching no pod`];
 }
-
-export { fractionalBytes } from "./container-warnings.ts";

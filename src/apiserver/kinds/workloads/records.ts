@@ -48,7 +48,6 @@ export const controllerRevisions = defineResource<ControllerRevision>({
     { name: "Controller", description: "The object that this is a revision of.", cell: controllerCell },
     {
       name: "Revision",
-      type: "integer",
       description: "Its place in that object's history.",
       cell: ({ revision }) => revision,
     },

@@ -17,10 +17,13 @@ export type Volumes = ReadonlyMap<string, Volume>;
 
 export function validateMounts(path: string, container: Container, volumes: Volumes): FieldErrors {
   const { volumeMounts, volumeDevices = [] } = container;
+  if (volumeMounts === undefined) return VALID;
   const mountPaths = new Set<string>();
+  const deviceNames = new Set(volumeDevices.map(({ name }) => name));
+  const devicePaths = new Set(volumeDevices.map(({ devicePath }) => devicePath));
   return each(path, volumeMounts, (mountPath, mount) => {
-    const isDevice = volumeDevices.some(({ name }) => name === mount.name);
-    const isDevicePath = volumeDevices.some(({ devicePath }) => devicePath === mount.mountPath);
+    const isDevice = deviceNames.has(mount.name);
+    const isDevicePath = devicePaths.has(mount.mountPath);
     return [
       ...present(`${mountPath}.name`, mount.name),
       ...(volumes.has(mount.name) ? VALID : [valueNotFound(`${mountPath}.name`, mount.name)]),
@@ -71,12 +74,14 @@ function validateRecursiveReadOnly(path: string, mount: VolumeMount): FieldError
 export function validateDevices(path: string, container: Container, volumes: Volumes): FieldErrors {
   const { volumeDevices, volumeMounts = [] } = container;
   if (volumeDevices === undefined) return VALID;
+  const mountNames = new Set(volumeMounts.map(({ name }) => name));
+  const mountPaths = new Set(volumeMounts.map(({ mountPath }) => mountPath));
   const names = new Set<string>();
   const devicePaths = new Set<string>();
   return each(path, volumeDevices, (itemPath, device) => {
     const { name, devicePath } = device;
-    const isMounted = volumeMounts.some((mount) => mount.name === name);
-    const isMountPath = volumeMounts.some((mount) => mount.mountPath === devicePath);
+    const isMounted = mountNames.has(name);
+    const isMountPath = mountPaths.has(devicePath);
     return [
       ...present(`${itemPath}.name`, name),
       ...invalidIf(isRepeat(names, name), `${itemPath}.name`, name, "must be unique"),

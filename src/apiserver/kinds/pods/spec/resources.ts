@@ -87,12 +87,14 @@ function requestFitsLimit(path: string, name: string, request: string, limit: st
 /** A container may use a claim of its pod whole, or some of its requests, but not both. */
 function validateClaimUses(path: string, uses: readonly ResourceClaim[] | undefined, spec: PodSpec): FieldErrors {
   if (uses === undefined) return VALID;
-  return each(path, uses, (usePath, { name, request }, index) => {
+  const declared = new Set(spec.resourceClaims?.map(({ name }) => name));
+  const usedRequests = new Map<string, Set<string | undefined>>();
+  return each(path, uses, (usePath, { name, request }) => {
     if (!name) return [required(usePath)];
-    const overlaps = uses
-      .slice(0, index)
-      .some((other) => other.name === name && (!other.request || !request || other.request === request));
-    const isDeclared = spec.resourceClaims?.some((claim) => claim.name === name);
+    const earlier = usedRequests.get(name) ?? new Set();
+    const overlaps = earlier.has(undefined) || (request === undefined ? earlier.size > 0 : earlier.has(request));
+    usedRequests.set(name, earlier.add(request));
+    const isDeclared = declared.has(name);
     return [
       ...(overlaps ? [duplicate(usePath, name)] : wellFormed(`${usePath}.request`, request, dnsLabelProblems)),
       ...(isDeclared ? VALID : [valueNotFound(usePath, name)]),

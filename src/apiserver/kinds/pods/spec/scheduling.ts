@@ -8,13 +8,13 @@ import type {
   TopologySpreadConstraint,
 } from "../../../../api/types/core-v1.ts";
 import type { LabelSelector } from "../../../../api/types/meta-v1.ts";
-import { own } from "../../../../api/values.ts";
 import {
   duplicates,
   each,
   type FieldErrors,
   inRange,
   invalidIf,
+  isRepeat,
   oneOf,
   optional,
   positive,
@@ -73,6 +73,7 @@ function validatePodAffinity(path: string, affinity: PodAffinity): FieldErrors {
 
 function validateAffinityTerm(path: string, term: PodAffinityTerm): FieldErrors {
   const { labelSelector, matchLabelKeys, mismatchLabelKeys, namespaces = [], topologyKey } = term;
+  const mismatched = new Set(mismatchLabelKeys);
   return [
     ...validateLabelSelector(`${path}.labelSelector`, labelSelector),
     ...validateLabelSelector(`${path}.namespaceSelector`, term.namespaceSelector),
@@ -81,12 +82,7 @@ function validateAffinityTerm(path: string, term: PodAffinityTerm): FieldErrors 
     ...validateLabelKeys(`${path}.mismatchLabelKeys`, mismatchLabelKeys, labelSelector),
     ...keysNotInSelector(path, matchLabelKeys, labelSelector),
     ...each(`${path}.matchLabelKeys`, matchLabelKeys, (keyPath, key) =>
-      invalidIf(
-        mismatchLabelKeys?.includes(key) === true,
-        keyPath,
-        key,
-        "exists in both matchLabelKeys and mismatchLabelKeys",
-      ),
+      invalidIf(mismatched.has(key), keyPath, key, "exists in both matchLabelKeys and mismatchLabelKeys"),
     ),
     ...present(`${path}.topologyKey`, topologyKey, "can not be empty"),
     ...wellFormed(`${path}.topologyKey`, topologyKey, qualifiedNameProblems),
@@ -109,27 +105,34 @@ function keysNotInSelector(
   keys: readonly string[] | undefined,
   selector: LabelSelector | undefined,
 ): FieldErrors {
-  return each(path, keys, (keyPath, key, index) => {
-    if (keys?.includes(key, index + 1)) return VALID;
-    const expressions = selector?.matchExpressions?.filter((expression) => expression.key === key).length ?? 0;
-    const mentions = expressions + (own(selector?.matchLabels, key) === undefined ? 0 : 1);
-    return invalidIf(mentions > 1, keyPath, key, "exists in both matchLabelKeys and labelSelector");
-  });
+  if (keys === undefined) return VALID;
+  const mentioned = new Set(Object.keys(selector?.matchLabels ?? {}));
+  const repeated = new Set(selector?.matchExpressions?.map(({ key }) => key).filter((key) => isRepeat(mentioned, key)));
+  const lastIndexes = new Map(keys.map((key, index) => [key, index]));
+  return each(path, keys, (keyPath, key, index) =>
+    invalidIf(
+      repeated.has(key) && lastIndexes.get(key) === index,
+      keyPath,
+      key,
+      "exists in both matchLabelKeys and labelSelector",
+    ),
+  );
+}
+
+function spreadKey({ topologyKey, whenUnsatisfiable }: TopologySpreadConstraint): string {
+  return `{${topologyKey}, ${whenUnsatisfiable}}`;
 }
 
 function validateSpread(path: string, constraints: readonly TopologySpreadConstraint[]): FieldErrors {
+  const lastIndexes = new Map(constraints.map((constraint, index) => [spreadKey(constraint), index]));
   return each(path, constraints, (itemPath, constraint, index) => {
     const { topologyKey, whenUnsatisfiable, minDomains, matchLabelKeys, labelSelector } = constraint;
-    const isRepeated = constraints
-      .slice(index + 1)
-      .some((other) => other.topologyKey === topologyKey && other.whenUnsatisfiable === whenUnsatisfiable);
+    const isRepeated = lastIndexes.get(spreadKey(constraint)) !== index;
     return [
       ...positive(`${itemPath}.maxSkew`, constraint.maxSkew),
       ...present(`${itemPath}.topologyKey`, topologyKey, "can not be empty"),
       ...oneOf(`${itemPath}.whenUnsatisfiable`, whenUnsatisfiable, ["DoNotSchedule", "ScheduleAnyway"]),
-      ...(isRepeated
-        ? [duplicate(`${itemPath}.{topologyKey, whenUnsatisfiable}`, `{${topologyKey}, ${whenUnsatisfiable}}`)]
-        : VALID),
+      ...(isRepeated ? [duplicate(`${itemPath}.{topologyKey, whenUnsatisfiable}`, spreadKey(constraint))] : VALID),
       ...positive(`${itemPath}.minDomains`, minDomains),
       ...(minDomains !== undefined && whenUnsatisfiable !== "DoNotSchedule"
         ? [

@@ -89,6 +89,7 @@ export function validateVolumes(
   podName: string | undefined,
 ): { readonly errors: FieldErrors; readonly usable: Volumes } {
   const usable = new Map<string, Volume>();
+  const ownClaims = new Set(volumes.filter(({ ephemeral }) => ephemeral).map(({ name }) => `${podName}-${name}`));
   const errors = each(path, volumes, (volumePath, volume) => {
     const ownErrors = [
       ...validateSource(volumePath, volume),
@@ -99,7 +100,7 @@ export function validateVolumes(
     if (ownErrors.length === 0) usable.set(volume.name, volume);
     const claimName = volume.persistentVolumeClaim?.claimName;
     if (!podName || claimName === undefined) return ownErrors;
-    const isOwnClaim = volumes.some((other) => other.ephemeral && `${podName}-${other.name}` === claimName);
+    const isOwnClaim = ownClaims.has(claimName);
     const detail = "must not reference a PVC that gets created for an ephemeral volume";
     return [...ownErrors, ...invalidIf(isOwnClaim, `${volumePath}.persistentVolumeClaim.claimName`, claimName, detail)];
   });

@@ -7,7 +7,6 @@ import type {
 } from "../../../../api/types/autoscaling-v2.ts";
 import { ageColumn, type Column, nameColumn } from "../../../columns.ts";
 import { NONE } from "../../cells.ts";
-import { countColumn } from "../counts.ts";
 
 const UNKNOWN = "<unknown>";
 const MAX_SHOWN_TARGETS = 2;
@@ -25,8 +24,12 @@ export const autoscalerColumns: readonly Column<HorizontalPodAutoscaler>[] = [
     description: "The fewest replicas that it will ask for.",
     cell: ({ spec }) => String(spec.minReplicas),
   },
-  countColumn("MaxPods", "The most replicas that it will ask for.", ({ spec }) => spec.maxReplicas),
-  countColumn("Replicas", "The replicas that it last saw.", ({ status }) => status?.currentReplicas),
+  { name: "MaxPods", description: "The most replicas that it will ask for.", cell: ({ spec }) => spec.maxReplicas },
+  {
+    name: "Replicas",
+    description: "The replicas that it last saw.",
+    cell: ({ status }) => status?.currentReplicas ?? 0,
+  },
   ageColumn,
 ];
 
