@@ -9,6 +9,7 @@ const STATES = {
   old: { metadata: revision("old") },
   fresh: { metadata: revision("new"), readyFor: 1 },
   sick: { metadata: revision("new"), readyFor: null },
+  broken: { metadata: revision("old"), readyFor: null },
   failed: { metadata: revision("new"), phase: "Failed" },
   leaving: { metadata: { ...revision("new"), deletionTimestamp: secondsAgo(0) } },
 };
@@ -51,6 +52,9 @@ test.each([
   ["shrinks all at once", { replicas: 1 }, "sick sick up", ["delete Pod db-2", "delete Pod db-1"]],
   ["updates one at a time", {}, "old old old", ["delete Pod db-2"]],
   ["waits for an updated pod", {}, "old old sick", []],
+  ["does not take a second pod down", {}, "old leaving old", []],
+  ["updates a broken pod out of turn", {}, "old broken old", ["delete Pod db-1"]],
+  ["is not held up by a pod below the partition", partition(1), "broken old old", ["delete Pod db-2"]],
 ])("a parallel set %s", (_, spec, states, want) => {
   expect(writesOf(parallelStep(membersOf(spec, states)))).toEqual(want);
 });

@@ -91,16 +91,22 @@ function replaceFinished({ set, nowMs }: Members, pod: Pod): Action[] {
   return [notice, deletePod(set, pod)];
 }
 
-/** From the highest ordinal down, deletes the first outdated pod, provided that all above it are available. */
+/**
+ * Deletes one outdated pod, working down from the highest ordinal. An available pod goes only when all the others
+ * in the rollout are available too. So one that is down anyway, as can happen in a parallel set, takes its turn early.
+ */
 function updateNextPod(members: Members): Action[] {
   const { set, pods, updated } = members;
   if (set.spec.updateStrategy?.type === "OnDelete") return [];
+  const isOutdated = (pod: Pod | undefined): pod is Pod =>
+    pod !== undefined && isPodActive(pod) && revisionNameOf(pod) !== updated.name;
+  let highestOutdated: Pod | undefined;
   for (let ordinal = ordinalRange(set).end - 1; ordinal >= partitionOrdinal(set); ordinal--) {
     const pod = pods.get(ordinal);
-    if (pod && isPodActive(pod) && revisionNameOf(pod) !== updated.name) return [deletePod(set, pod)];
-    if (!isHealthy(members, pod)) break;
+    if (!isHealthy(members, pod)) return isOutdated(pod) ? [deletePod(set, pod)] : [];
+    if (isOutdated(pod)) highestOutdated ??= pod;
   }
-  return [];
+  return highestOutdated ? [deletePod(set, highestOutdated)] : [];
 }
 
 function partitionOrdinal(set: StatefulSet): number {
