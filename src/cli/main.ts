@@ -3,6 +3,7 @@ import { ApiError } from "../api/errors.ts";
 import { ConnectionError } from "../client/http-transport.ts";
 import { UserError } from "../environment/errors.ts";
 import { addResetCommand } from "./reset.ts";
+import { addSnapshotCommand } from "./snapshot.ts";
 import { addUpCommand } from "./up.ts";
 
 const program = new Command("flotilla")
@@ -11,6 +12,7 @@ const program = new Command("flotilla")
 
 // Each of these only declares its flags, and imports its logic when it is run.
 addUpCommand(program);
+addSnapshotCommand(program);
 addResetCommand(program);
 
 try {

@@ -18,8 +18,12 @@ export type ServerFlags = StoreOptions & {
   readonly logLevel: LogLevel;
 };
 
-export function addStoreFlags(command: Command): Command {
+export function addStoreFlags(command: Command, defaultDirectoryName: string): Command {
+  const dataDir = new Option("--data-dir <dir>", "where the objects and the kubeconfig are kept");
   return command
+    .addOption(
+      dataDir.default(join(homedir(), ".flotilla", defaultDirectoryName), `~/.flotilla/${defaultDirectoryName}`),
+    )
     .option("--store <store>", "embedded, memory or etcd://HOST:PORT[,HOST:PORT…][/PREFIX]", "embedded")
     .option("--encryption-key-file <file>", "encrypt stored Secrets with the first key in this file")
     .option("--etcd-ca-file <file>", "the CA of etcd's certificates")
@@ -28,13 +32,9 @@ export function addStoreFlags(command: Command): Command {
 }
 
 export function addServerFlags(command: Command, defaultDirectoryName: string): Command {
-  const dataDir = new Option("--data-dir <dir>", "where the objects, keys and kubeconfig are kept");
   const runtime = new Option("--runtime <name>", "what runs the pods").choices(["containerd", "process", "simulated"]);
   const logLevel = new Option("--log-level <level>", "the least that is logged").choices(LOG_LEVELS);
-  return addStoreFlags(command)
-    .addOption(
-      dataDir.default(join(homedir(), ".flotilla", defaultDirectoryName), `~/.flotilla/${defaultDirectoryName}`),
-    )
+  return addStoreFlags(command, defaultDirectoryName)
     .option("--port <number>", "the API's port; 0 picks a free one", wholeNumber(65535), 6443)
     .option("--bind <address>", "the address to listen on", "127.0.0.1")
     .addOption(runtime.default("containerd"))

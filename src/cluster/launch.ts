@@ -22,10 +22,12 @@ import type { Records } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
 import { grantRules, runComponents } from "./components.ts";
 import type { ControlPlane } from "./control-plane.ts";
+import { runElectedComponents } from "./elected-components.ts";
 import { addressesOfThisMachine, issueAdminCertificate, issueServingCertificate, loadCredentials } from "./keys.ts";
 import { formatKubeconfig } from "./kubeconfig-file.ts";
 import { checkNodes, type NodeOptions, prepareNodes } from "./nodes.ts";
 import { ApiPort } from "./port.ts";
+import { snapshotPart } from "./snapshot-route.ts";
 import { Teardown } from "./teardown.ts";
 
 /** Complete and checked: the command line and the library each resolve their options into this. */
@@ -93,7 +95,7 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
     environment,
     settings: { serviceCidr: nodes.serviceCidr, nodePortRange: NODE_PORT_RANGE, advertised },
     store,
-    parts: [...settings.parts(credentials), ...nodes.serverParts],
+    parts: [...settings.parts(credentials), ...nodes.serverParts, snapshotPart(store, records)],
     signal: serverLifetime.signal,
     freezeObjects: settings.freezeObjects,
   });
@@ -121,7 +123,10 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
     clientFor: (user, fieldManager) => new Client(server.transportFor(user, fieldManager)),
     listenOn: (address) => port.listenOn(address),
   };
-  const componentWork = runComponents(components, controlPlane);
+  const isShared = settings.store.type === "etcd";
+  const componentWork = isShared
+    ? runElectedComponents(components, server, controlPlane)
+    : runComponents(components, controlPlane);
   teardown.add(() => {
     lifetime.abort();
     return componentWork;

@@ -9,6 +9,8 @@ export type EtcdChoice = {
   /** Such as `/flotilla`. Clusters with different prefixes can share an etcd. */
   readonly prefix: string;
   readonly tls: EtcdTls | undefined;
+  /** Refuse an unused prefix instead of starting a cluster there. */
+  readonly mustExist?: boolean;
 };
 
 export type StoreChoice = ({ readonly type: "memory" } | { readonly type: "embedded" } | EtcdChoice) & {

@@ -8,6 +8,8 @@ import { systemCodeOf, UserError } from "../environment/errors.ts";
 
 export type DirectoryLock = { release(): Promise<void> };
 
+export class DirectoryLocked extends UserError {}
+
 /** A socket's whole path holds about 100 bytes, and a lock's name takes up to 25 of them. */
 const LONGEST_DIRECTORY_BYTES = 70;
 
@@ -53,7 +55,7 @@ export async function lockDirectory(dataDir: string): Promise<DirectoryLock> {
       if (await isListening(join(path, name))) {
         await release();
         const owner = name.split("-")[0];
-        throw new UserError(
+        throw new DirectoryLocked(
           `Cannot open ${dataDir}: process ${owner} holds its lock. Stop that server, or pass another --data-dir.`,
         );
       }

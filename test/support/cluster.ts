@@ -10,6 +10,7 @@ import { standardComponents, standardParts } from "../../src/cluster/standard.ts
 import { createLogger, formatRecord } from "../../src/environment/log.ts";
 import { seededRandom } from "../../src/environment/random.ts";
 import { VirtualClock } from "../../src/environment/virtual-clock.ts";
+import { parseStoreChoice } from "../../src/store/choice.ts";
 import { sendHttp } from "./http.ts";
 
 /** A directory that is removed when the test ends. */
@@ -26,7 +27,7 @@ let clustersStarted = 0;
  * fails the test if anything was logged as an error. Set FLOTILLA_TEST_LOG=debug to see its log.
  *
  * Options: `components` (default: all), `parts` (beside the standard ones), `nodes` (0), `nodeOptions`, `clock`,
- * `seed`, `dataDir`, `store` ("memory" or "embedded"), `allowErrors`.
+ * `seed`, `dataDir`, `store` (as --store), `encryptionKeyFile`, `allowErrors`.
  */
 export async function startTestCluster(options = {}) {
   const { components, parts = [], clock = new VirtualClock(), store = "memory", allowErrors = false } = options;
@@ -46,7 +47,7 @@ export async function startTestCluster(options = {}) {
     dataDir,
     bind: "127.0.0.1",
     port: 0,
-    store: { type: store },
+    store: parseStoreChoice({ store, encryptionKeyFile: options.encryptionKeyFile }),
     freezeObjects: true,
     nodes: { count: options.nodes ?? 0, runtime: "simulated", dataDir, ...options.nodeOptions },
     parts: (credentials) => [...standardParts(credentials), ...parts],

@@ -15,7 +15,8 @@ export type Filter = {
 
 function readerOf(resource: Resource, field: string): (object: KubeObject) => string {
   if (field === "metadata.name") return ({ metadata }) => metadata.name;
-  if (field === "metadata.namespace") return ({ metadata }) => metadata.namespace ?? "";
+  if (field === "metadata.namespace" && (resource.type.namespaced || !resource.selectable))
+    return ({ metadata }) => metadata.namespace ?? "";
   const read = own(resource.selectable, field);
   if (read === undefined) throw badRequest(`field label not supported: ${field}`);
   return read;

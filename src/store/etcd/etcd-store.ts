@@ -55,6 +55,7 @@ export class EtcdStore implements Store {
     try {
       let marker = await readMarker(members, choice);
       while (marker === undefined) {
+        if (choice.mustExist) throw etcdError(choice, "it holds no cluster. Check the prefix in --store");
         await writeMarker(members, layout, { format: FORMAT_VERSION, revisionOffset: 0 }, 0);
         marker = await readMarker(members, choice);
       }
