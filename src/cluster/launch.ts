@@ -20,11 +20,13 @@ import { type DataDirectory, dataDirectoryError, openDataDirectory } from "../st
 import { openStore, recordsFor } from "../store/open.ts";
 import type { Records } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
+import { claimAddressRanges } from "./address-ranges.ts";
 import { grantRules, runComponents } from "./components.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { runElectedComponents } from "./elected-components.ts";
 import { addressesOfThisMachine, issueAdminCertificate, issueServingCertificate, loadCredentials } from "./keys.ts";
 import { formatKubeconfig } from "./kubeconfig-file.ts";
+import { addressControllers, planAddresses } from "./node-addresses.ts";
 import { checkNodes, type NodeOptions, prepareNodes } from "./nodes.ts";
 import { ApiPort } from "./port.ts";
 import { snapshotPart } from "./snapshot-route.ts";
@@ -83,17 +85,21 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
   const port = await ApiPort.reserve(settings.bind, settings.port);
   teardown.add(() => port.close());
   const { store, credentials } = await openStorage(settings, directory, records, teardown);
+  const ranges = await claimAddressRanges(store, settings.nodes);
+  teardown.add(ranges.release);
   await rm(kubeconfigPath, { force: true });
 
-  const components = settings.components(credentials);
-  const awaitUntainted = components.some(({ name }) => name === "node-controller");
-  const nodes = await prepareNodes({ ...settings.nodes, awaitUntainted }, environment, credentials);
+  const chosen = settings.components(credentials);
+  const awaitUntainted = chosen.some(({ name }) => name === "node-controller");
+  const components = awaitUntainted ? [...chosen, ...addressControllers(ranges, port.number)] : chosen;
+  const addresses = planAddresses(ranges, settings.nodes, port);
+  const nodes = await prepareNodes({ ...settings.nodes, awaitUntainted }, environment, credentials, addresses);
   const serverLifetime = childLifetime();
   teardown.add(() => serverLifetime.abort());
-  const advertised = { address: nodes.advertisedAddress ?? port.host, port: port.number };
+  const advertised = { address: addresses.advertisedAddress, port: port.number };
   const server = new ApiServer({
     environment,
-    settings: { serviceCidr: nodes.serviceCidr, nodePortRange: NODE_PORT_RANGE, advertised },
+    settings: { serviceCidr: ranges.serviceCidr, nodePortRange: NODE_PORT_RANGE, advertised },
     store,
     parts: [...settings.parts(credentials), ...nodes.serverParts, snapshotPart(store, records)],
     signal: serverLifetime.signal,

@@ -15,6 +15,8 @@ export async function checkRuntime(kind: RuntimeKind, count: number, criEndpoint
   }
   const { checkContainerd } = await import("../node/runtimes/containerd/containerd-runtime.ts");
   await checkContainerd({ criEndpoint });
+  const { checkNetworkTools } = await import("../node/network/bridge/tools.ts");
+  checkNetworkTools();
 }
 
 /** Loads only the runtime that is asked for. `pods` are those that the API has on the node already. */

@@ -14,7 +14,7 @@ import { findCondition } from "../rules/conditions.ts";
 import { type NodeName, parseNodeName } from "../rules/node-name.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { createAgent } from "./create-agent.ts";
-import { type AddressPlan, planAddresses } from "./node-addresses.ts";
+import type { AddressPlan } from "./node-addresses.ts";
 import { checkRuntime, type RuntimeKind } from "./node-runtimes.ts";
 import { checkHousekeeping, createNodeServices, type NodeServices } from "./node-services.ts";
 import { Teardown } from "./teardown.ts";
@@ -28,13 +28,15 @@ export type NodeOptions = HousekeepingOptions & {
   readonly keepPods?: boolean;
   /** Its pods run on the first node. */
   readonly staticPodDir?: string;
+  /** Tells apart the simulated clusters of one process, which count from 0. */
+  readonly ordinal?: number;
   /** Set it to false where no controller will lift the `not-ready` taint of a new node. */
   readonly awaitUntainted?: boolean;
 };
 
 export type RunningNodes = { stop(): Promise<void> };
 
-export type PreparedNodes = Pick<AddressPlan, "serviceCidr" | "advertisedAddress"> & {
+export type PreparedNodes = {
   readonly serverParts: PartFactory[];
   /** Resolves once every node is Ready and can be scheduled to. */
   start(controlPlane: ControlPlane): Promise<RunningNodes>;
@@ -67,12 +69,10 @@ export async function prepareNodes(
   options: NodeOptions,
   environment: Environment,
   credentials: Credentials,
+  addresses: AddressPlan,
 ): Promise<PreparedNodes> {
-  const addresses = await planAddresses(options);
   const services = createNodeServices(options, environment, credentials);
   return {
-    serviceCidr: addresses.serviceCidr,
-    advertisedAddress: addresses.advertisedAddress,
     serverParts: services.serverParts,
     start(controlPlane) {
       const teardown = new Teardown();
@@ -107,8 +107,8 @@ async function startNode(index: number, setting: Setting): Promise<void> {
   const { clock, random, log, informers } = controlPlane;
   const { sandboxImage, criEndpoint, keepPods = false } = options;
   const name = parseNodeName(`node-${index + 1}`);
-  const place = addresses.placeOf(index, controlPlane);
   const rootDir = resolve(join(options.dataDir, "nodes", name));
+  const place = await addresses.placeOf({ index, name, rootDir }, controlPlane);
   await forgetIfMoved(name, place.podCidr, controlPlane);
 
   const agent = await createAgent({
@@ -138,7 +138,7 @@ async function startNode(index: number, setting: Setting): Promise<void> {
   await awaitUsable(agent, setting);
 }
 
-/** A Node's range cannot be changed, so one that was left by another runtime is registered afresh. */
+/** A Node's range cannot be changed, so one of this name that has another is registered afresh. */
 async function forgetIfMoved(name: NodeName, podCidr: string, controlPlane: ControlPlane): Promise<void> {
   const before = controlPlane.informers.of(Nodes).get(name)?.spec.podCIDR;
   if (before === undefined || before === podCidr) return;

@@ -5,6 +5,7 @@ import { UserError } from "../environment/errors.ts";
 import { stderrLogger } from "../environment/log.ts";
 import { systemRandom } from "../environment/random.ts";
 import { ifPresent, statIfPresent } from "../node/host-files.ts";
+import { removeNodeNetwork } from "../node/network/bridge/remove.ts";
 import { NodePaths } from "../node/paths.ts";
 import { startContainerdRuntime } from "../node/runtimes/containerd/containerd-runtime.ts";
 import { containerdLayout } from "../node/runtimes/containerd/layout.ts";
@@ -51,6 +52,7 @@ export async function resetHost({ dataDir: given, criEndpoint }: ResetOptions): 
         continue;
       cleared.push({ name, pods: await removePods(name, rootDir, criEndpoint) });
       await releaseRoot(new NodePaths(rootDir));
+      await removeNodeNetwork(rootDir);
     }
     return cleared;
   } finally {

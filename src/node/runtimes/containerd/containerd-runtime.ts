@@ -10,7 +10,6 @@ import type { CriServer } from "../cri/cri-runtime.ts";
 import { Cri } from "../cri/protocol.ts";
 import type { ExecutingRuntime } from "../executing.ts";
 import type { RuntimeContext } from "../runtime.ts";
-import { writeBridgeNetwork } from "./bridge-network.ts";
 import { ContainerdDaemon, stopContainerd } from "./daemon.ts";
 import { type ContainerdLayout, containerdLayout } from "./layout.ts";
 import { ALTERNATIVES, findTools, requireRoot } from "./prerequisites.ts";
@@ -92,8 +91,7 @@ async function startPrivate(context: RuntimeContext): Promise<{ cri: CriConnecti
 
   try {
     const identity = await untilReady(cri, daemon, layout);
-    const configureNetwork = (podCidr: string): Promise<void> => writeBridgeNetwork(layout, podCidr);
-    return { cri, server: { ...identity, cgroupRoot: layout.cgroupRoot, configureNetwork, release } };
+    return { cri, server: { ...identity, cgroupRoot: layout.cgroupRoot, release } };
   } catch (error) {
     cri.close();
     // Pods from an earlier run may be alive, so their state is left as it is.

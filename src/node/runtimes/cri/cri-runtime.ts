@@ -34,7 +34,6 @@ export type CriServer = {
   readonly sandboxImage: string | undefined;
   /** The cgroup that holds the node's pods. Without it, the runtime lays out cgroups in its own way. */
   readonly cgroupRoot: string | undefined;
-  configureNetwork?(podCidr: string): Promise<void>;
   release?(state: { readonly hasLivePods: boolean }): Promise<void>;
 };
 
@@ -80,7 +79,6 @@ export class CriRuntime implements ExecutingRuntime {
   }
 
   async setPodCidr(podCidr: string): Promise<void> {
-    await this.#server.configureNetwork?.(podCidr);
     await this.#cri.call(Cri.setPodCidr, { config: { podCidr } });
   }
 
