@@ -1,3 +1,4 @@
+import { crdsPart } from "../apiserver/crds/part.ts";
 import { discoveryPart } from "../apiserver/discovery/part.ts";
 import { clusterKindsPart } from "../apiserver/kinds/cluster-part.ts";
 import { workloadsPart } from "../apiserver/kinds/workloads/part.ts";
@@ -18,7 +19,7 @@ export type OptionalComponent = (typeof OPTIONAL_COMPONENTS)[number];
 
 /** What makes the API server Kubernetes'. */
 export function standardParts(credentials: Credentials): PartFactory[] {
-  return [discoveryPart, securityPart(credentials), clusterKindsPart, workloadsPart];
+  return [discoveryPart, securityPart(credentials), clusterKindsPart, workloadsPart, crdsPart];
 }
 
 /** What kube-controller-manager and kube-scheduler do in Kubernetes. */

@@ -1,22 +1,14 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { scratchDirectory } from "../../test/support/cluster.ts";
+import { change, testStoreContract } from "../../test/support/store-contract.ts";
 import { createLogger } from "../environment/log.ts";
 import { VirtualClock } from "../environment/virtual-clock.ts";
 import { HISTORY_EVENTS, HISTORY_MS } from "./collection.ts";
 import { LocalStore } from "./local-store.ts";
 import { openStore } from "./open.ts";
 import { Records } from "./records.ts";
-import { StaleWrite } from "./store.ts";
 
 const quiet = () => ({ clock: new VirtualClock(), log: createLogger(() => {}, "error") });
-const thing = (name, data) => ({ apiVersion: "v1", kind: "Thing", metadata: { name, namespace: "a" }, data });
-const change = (name, data, expected) => ({
-  collection: "things",
-  key: `a/${name}`,
-  expected,
-  object: data === undefined ? undefined : thing(name, data),
-});
-const names = (entries) => entries.map(({ object }) => object.metadata.name);
 
 async function open(type, environment = quiet(), directory = undefined) {
   const store = await openStore(
@@ -29,48 +21,7 @@ async function open(type, environment = quiet(), directory = undefined) {
   return store;
 }
 
-describe.each(["memory", "embedded"])("the %s store", (type) => {
-  test("refuses a write that did not see the latest version", async () => {
-    const store = await open(type);
-    const [first] = await store.commit([change("x", 1)]);
-    await store.commit([change("x", 2, first)]);
-    await expect(store.commit([change("x", 3, first)])).rejects.toThrow(StaleWrite);
-    await expect(store.commit([change("x", 3)])).rejects.toThrow(StaleWrite);
-    expect(store.latest("things", "a/x").object.data).toBe(2);
-  });
-
-  test("makes all of a commit's changes or none", async () => {
-    const store = await open(type);
-    await store.commit([change("taken", 1)]);
-    await expect(store.commit([change("free", 1), change("taken", 2)])).rejects.toThrow(StaleWrite);
-    const [a, b] = await store.commit([change("a", 1), change("b", 1)]);
-    expect(a.revision).toBe(b.revision);
-    expect(names(store.cache.collection("things").list())).toEqual(["a", "b", "taken"]);
-  });
-
-  test("shows a pending write to writers only, and publishes it before acknowledging it", async () => {
-    const store = await open(type);
-    const things = store.cache.collection("things");
-    const order = [];
-    things.listen(({ type }) => order.push(type));
-    const committed = store.commit([change("x", 1)]).then(() => order.push("acknowledged"));
-    expect(store.latest("things", "a/x")).toBeDefined();
-    expect(things.get("a/x")).toBeUndefined();
-    await committed;
-    expect(order).toEqual(["ADDED", "acknowledged"]);
-  });
-
-  test("gives a deletion its own revision, and can undo it for a paged list", async () => {
-    const store = await open(type);
-    const things = store.cache.collection("things");
-    const [x] = await store.commit([change("x", 1)]);
-    const [gone] = await store.commit([change("x", undefined, x)]);
-    await store.commit([change("later", 1)]);
-    expect(gone.object.metadata.resourceVersion).toBe(String(x.revision + 1));
-    const { keys, get } = things.snapshot("a", x.revision);
-    expect(names(keys.map(get).filter(Boolean))).toEqual(["x"]);
-  });
-});
+describe.each(["memory", "embedded"])("the %s store", (type) => testStoreContract(() => open(type)));
 
 test("history is bounded by count and by age", async () => {
   const environment = quiet();

@@ -31,7 +31,7 @@ import { apiServiceObjects } from "./services/api-service.ts";
 import { endpointSlices } from "./services/endpoint-slices.ts";
 import { endpoints } from "./services/endpoints.ts";
 import { services } from "./services/services.ts";
-import { ensureAll, keepAll, type Standing, standing } from "./standing.ts";
+import { createMissing, keepAll, type Standing, standing } from "./standing.ts";
 import { volumeAttachments } from "./storage/attachments.ts";
 import { claims } from "./storage/claims.ts";
 import { storageClasses, volumeAttributesClasses } from "./storage/classes.ts";
@@ -77,7 +77,7 @@ export const clusterKindsPart: PartFactory = (server) => {
       deviceSelectors,
       resourceQuota,
     ],
-    bootstrap: () => ensureAll(essentials(), server),
+    bootstrap: () => createMissing(essentials(), server),
     run: () => keepAll([...essentials(), ...flowControlObjects()], server),
   };
 };

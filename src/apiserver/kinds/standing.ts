@@ -48,8 +48,10 @@ async function tryToEnsure(object: Standing, server: ServerContext): Promise<boo
   }
 }
 
-export async function ensureAll(objects: readonly Standing[], server: ServerContext): Promise<void> {
-  await Promise.all(objects.map((object) => tryToEnsure(object, server)));
+/** Refreshing waits for `keepAll`, so that a start that is abandoned has changed nothing. */
+export async function createMissing(objects: readonly Standing[], server: ServerContext): Promise<void> {
+  const missing = objects.filter(({ type, ref }) => server.reader.get(type, ref) === undefined);
+  await Promise.all(missing.map((object) => tryToEnsure(object, server)));
 }
 
 async function keepOne(object: Standing, server: ServerContext): Promise<void> {
