@@ -22,7 +22,6 @@ export type HostPort = { readonly address: string; readonly protocol: string; re
 export type NodeLoad = {
   readonly podCount: number;
   readonly requested: Amounts;
-  readonly hostPorts: readonly HostPort[];
 };
 
 /** A resource of which a node has too little left. `pods` counts as one. */
@@ -35,23 +34,19 @@ export type Shortage = {
 
 const ANY_ADDRESS = "0.0.0.0";
 
-export function loadOf(pods: Iterable<Pod>): NodeLoad {
+export function loadOf(pods: readonly Pod[]): NodeLoad {
   const requested = new Map<string, number>();
-  const hostPorts: HostPort[] = [];
-  let podCount = 0;
   for (const pod of pods) {
-    podCount++;
     for (const [name, amount] of podRequests(pod)) requested.set(name, (requested.get(name) ?? 0) + amount);
-    hostPorts.push(...hostPortsOf(pod.spec));
   }
-  return { podCount, requested, hostPorts };
+  return { podCount: pods.length, requested };
 }
 
 export function allocatableOf(node: Node): Amounts {
   return amountsOf(node.status?.allocatable);
 }
 
-export function shortagesOf(requests: Amounts, allocatable: Amounts, load: Omit<NodeLoad, "hostPorts">): Shortage[] {
+export function shortagesOf(requests: Amounts, allocatable: Amounts, load: NodeLoad): Shortage[] {
   const shortages: Shortage[] = [];
   const podCapacity = allocatable.get("pods") ?? 0;
   if (load.podCount >= podCapacity) {

@@ -54,7 +54,9 @@ const affinity: Admitter = ({ spec }, { node }) => unless(fitsNodeAffinity(spec,
 
 const hostPorts: Admitter = ({ spec }, { others }) => {
   const wanted = hostPortsOf(spec);
-  return wanted.length > 0 ? unless(fitsHostPorts(wanted, loadOf(others).hostPorts), "NodePorts") : undefined;
+  if (wanted.length === 0) return undefined;
+  const inUse = others.flatMap((other) => hostPortsOf(other.spec));
+  return unless(fitsHostPorts(wanted, inUse), "NodePorts");
 };
 
 /** NoSchedule speaks to the scheduler alone, and a static pod has nowhere else to go. */

@@ -83,7 +83,9 @@ async function launch(run: PodRun, slot: Slot, signal: AbortSignal): Promise<voi
 
 export async function runPreStop(run: PodRun, slot: Slot, signal: AbortSignal): Promise<void> {
   const { current, spec } = slot;
-  const problem = spec.lifecycle?.preStop && (await runHook(run, slot, spec.lifecycle.preStop, signal));
+  const hasTime = (slot.stopping?.deadlineMs ?? 0) > run.context.clock.nowMs();
+  const hook = hasTime ? spec.lifecycle?.preStop : undefined;
+  const problem = hook && (await runHook(run, slot, hook, signal));
   if (slot.current?.id !== current?.id || slot.stopping === undefined) return;
   if (problem && isRunning(slot)) note(run, "Warning", "FailedPreStopHook", `PreStopHook failed: ${problem}`, slot);
   slot.stopping = { ...slot.stopping, isHookDone: true };

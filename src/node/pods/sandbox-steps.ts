@@ -8,6 +8,7 @@ import { checkVolumeReferences } from "../volumes/projection.ts";
 import { needsResize } from "./progress.ts";
 import { note, type PodRun } from "./run.ts";
 import { isRunning, type PodState, type Slot, uidOf } from "./state.ts";
+import { ignoredIn } from "./unsupported.ts";
 
 /** Runs `work`, and gives a failure that has no reason of its own this one. */
 export async function failingAs<T>(reason: string, prefix: string, work: () => Promise<T> | T): Promise<T> {
@@ -35,7 +36,7 @@ export async function startSandbox(run: PodRun): Promise<void> {
     const config = await currentSandboxConfig(run, dead ? dead.attempt + 1 : 0);
     run.observe(await runtime.runSandbox({ ...config, runtimeHandler: await runtimeHandlerOf(run) }));
   });
-  for (const sentence of runtime.ignoredIn(state.pod)) note(run, "Warning", "Unsupported", sentence);
+  for (const sentence of ignoredIn(state.pod, runtime)) note(run, "Warning", "Unsupported", sentence);
 }
 
 export function currentSandboxConfig({ context, state }: PodRun, attempt: number): Promise<SandboxConfig> {
