@@ -1,9 +1,10 @@
 import { hasLabels } from "../api/labels.ts";
 import { type KubeObject, keyOf } from "../api/object.ts";
 import { Deployments } from "../api/types/apps-v1.ts";
-import { Nodes, type Service, Services } from "../api/types/core-v1.ts";
+import { Nodes, Pods, type Service, Services } from "../api/types/core-v1.ts";
 import { EndpointSlices } from "../api/types/discovery-v1.ts";
 import type { Informers } from "../reconcile/informers.ts";
+import { isPodReady } from "../rules/pod-status.ts";
 
 export type ServiceLink = { readonly service: string; readonly url: string; readonly isServing: boolean };
 
@@ -24,7 +25,11 @@ function readyEndpoints({ metadata }: Service, informers: Informers): number {
     .inNamespace(metadata.namespace)
     .filter((slice) => slice.metadata.labels?.["kubernetes.io/service-name"] === metadata.name)
     .flatMap((slice) => slice.endpoints ?? [])
-    .filter((endpoint) => endpoint.conditions?.ready).length;
+    .filter(({ conditions, targetRef }) => {
+      // Just after a restart, a slice may still list a pod that its node has already reported as down.
+      const pod = informers.of(Pods).get(`${metadata.namespace}/${targetRef?.name}`);
+      return conditions?.ready && (pod === undefined || isPodReady(pod));
+    }).length;
 }
 
 function nodeAddress(informers: Informers): string {
