@@ -59,8 +59,19 @@ test.each([
 });
 
 test("time zones are IANA names", () => {
-  const names = ["Europe/Paris", "UTC", "Etc/GMT+5", "Mars/Olympus", "europe/paris", "+01:00", "Local", ""];
-  expect(names.filter(isTimeZone)).toEqual(["Europe/Paris", "UTC", "Etc/GMT+5"]);
+  const names = [
+    "Europe/Paris",
+    "UTC",
+    "Etc/GMT+5",
+    "CET",
+    "PST",
+    "Mars/Olympus",
+    "europe/paris",
+    "+01:00",
+    "Local",
+    "",
+  ];
+  expect(names.filter(isTimeZone)).toEqual(["Europe/Paris", "UTC", "Etc/GMT+5", "CET"]);
 });
 
 test("agrees with cron-parser in both directions, in zones that keep one offset", () => {

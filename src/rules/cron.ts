@@ -11,6 +11,8 @@ const MINUTES_PER_DAY = 24 * 60;
 const CLOCK_CHANGE_MINUTES = 120;
 /** The 29th of February can be eight years away. A date that has not come by then, such as the 30th, never will. */
 const HORIZON_MS = 8 * 366 * MINUTES_PER_DAY * MINUTE_MS;
+/** Intl knows many more, such as PST, that are not IANA names. */
+const THREE_LETTER_ZONES = "CET EET EST GMT HST MET MST PRC ROC ROK UCT UTC WET".split(" ");
 const ZONE_PREFIX = /^(?:CRON_)?TZ=(\S*)\s+/;
 
 /** Why a CronJob's schedule cannot be read, or undefined if it can. */
@@ -113,6 +115,7 @@ function wallClockIn(timeZone: string): WallClock | undefined {
 function offsetFormat(timeZone: string): Intl.DateTimeFormat | undefined {
   // Intl also takes offsets such as +01:00 and names in lower case, which the IANA database does not have.
   if (!/^[A-Z][^/]*(\/[A-Z][^/]*)*$/.test(timeZone)) return undefined;
+  if (/^[A-Z]{3}$/.test(timeZone) && !THREE_LETTER_ZONES.includes(timeZone)) return undefined;
   try {
     return new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });
   } catch (error) {
