@@ -146,6 +146,8 @@ export class NodeAgent<R extends Runtime = Runtime> implements NodeView<R> {
     }, signal);
     if (signal.aborted) return;
     this.#mirrors.begin();
+    await this.#pods.untilReported();
+    if (signal.aborted) return;
     this.#hasPods = true;
     this.#checkReady();
     try {
@@ -161,7 +163,7 @@ export class NodeAgent<R extends Runtime = Runtime> implements NodeView<R> {
     this.#checkReady();
   }
 
-  /** Resolves true once the node is registered, knows its pods and has its network, or false after the time-out. */
+  /** Resolves true once the node is registered, has reported on its pods and has its network, or false after the time-out. */
   untilReady(timeoutMs: number): Promise<boolean> {
     return new Promise((resolve) => {
       const cancel = this.#context.clock.after(timeoutMs, () => resolve(false));

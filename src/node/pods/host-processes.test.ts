@@ -73,6 +73,7 @@ test("processes stop with the cluster, and count one restart when it starts agai
   await untilPhase(first, "app", "Running");
   await first.stop();
   const second = await startNode(options);
+  expect(statusOf(await second.find("app"))).not.toMatchObject({ restartCount: 0, ready: true });
   await eventually(async () =>
     expect(statusOf(await second.find("app"))).toMatchObject({ restartCount: 1, ready: true }),
   );

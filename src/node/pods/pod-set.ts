@@ -176,6 +176,11 @@ export class PodSet implements Supervisor {
     });
   }
 
+  /** Resolves once the API has been told how every pod is really doing, whatever an earlier agent left it saying. */
+  untilReported(): Promise<void> {
+    return this.#statusWriter.flush([...this.#workers.keys()]);
+  }
+
   synced(worker: PodWorker): void {
     this.#statusWriter.add(uidOf(worker.state));
     if (!worker.state.isReleased) return;

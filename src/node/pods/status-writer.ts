@@ -25,6 +25,7 @@ export class StatusWriter {
   readonly #context: PodContext;
   readonly #queue: WorkQueue;
   readonly #workerOf: (uid: string) => PodWorker | undefined;
+  readonly #awaited = new Map<string, () => void>();
 
   constructor(context: PodContext, workerOf: (uid: string) => PodWorker | undefined) {
     this.#context = context;
@@ -36,20 +37,39 @@ export class StatusWriter {
     this.#queue.add(uid);
   }
 
-  run(): Promise<void> {
-    return this.#queue.run(async (uid) => {
-      const worker = this.#workerOf(uid);
-      try {
-        if (worker?.published && !worker.state.isGone) await this.#write(worker, worker.published);
-        this.#queue.forget(uid);
-      } catch (error) {
-        if (isNotFound(error) || this.#context.signal.aborted) return this.#queue.forget(uid);
+  /** Resolves once each of these pods has had its turn, or the agent has stopped. */
+  async flush(uids: readonly string[]): Promise<void> {
+    if (this.#context.signal.aborted) return;
+    const turns = uids.map((uid) => new Promise<void>((resolve) => this.#awaited.set(uid, resolve)));
+    for (const uid of uids) this.add(uid);
+    await Promise.all(turns);
+  }
+
+  async run(): Promise<void> {
+    await this.#queue.run(async (uid) => {
+      if (!(await this.#attempt(uid))) return;
+      this.#awaited.get(uid)?.();
+      this.#awaited.delete(uid);
+    });
+    for (const resolve of this.#awaited.values()) resolve();
+  }
+
+  /** Returns false if another writer came first, in which case the next attempt follows at once. */
+  async #attempt(uid: string): Promise<boolean> {
+    const worker = this.#workerOf(uid);
+    try {
+      if (worker?.published && !worker.state.isGone) await this.#write(worker, worker.published);
+    } catch (error) {
+      if (!isNotFound(error) && !this.#context.signal.aborted) {
         const isLasting = this.#queue.retry(uid) === FAILURES_WORTH_A_WARNING;
         const level = isLasting && !isConflict(error) ? "warn" : "debug";
         const pod = worker && keyOf(worker.subject);
         this.#context.log[level]("cannot write a pod's status", { pod, error: messageOf(error) });
+        return !isConflict(error);
       }
-    });
+    }
+    this.#queue.forget(uid);
+    return true;
   }
 
   async #write(worker: PodWorker, published: Pod): Promise<void> {
