@@ -207,3 +207,11 @@ test("an annotation that makes no sense is reported", async () => {
   await node.run("app", {}, simulate({ "run-time": "soon" }));
   expect(await node.eventsOf("app")).toContainEqual(expect.stringMatching(/^Unsupported: .*"soon" is not a valid/));
 });
+
+test("a pod that has long been waiting for a volume is gone as soon as it is deleted", async () => {
+  const node = await startTestNode();
+  const containers = [container("main", { volumeMounts: [{ name: "login", mountPath: "/login" }] })];
+  await node.run("app", { containers, volumes: [{ name: "login", secret: { secretName: "login" } }] });
+  await node.clock.advance(70_000);
+  expect(await node.remove("app")).toBeUndefined();
+});

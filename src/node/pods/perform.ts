@@ -2,6 +2,7 @@ import { messageOf } from "../../environment/errors.ts";
 import { describePod } from "./container-status.ts";
 import { runPreStop, setbackAfter, signalContainer, startContainer } from "./container-steps.ts";
 import type { Step } from "./plan.ts";
+import { isEnding } from "./progress.ts";
 import { note } from "./run.ts";
 import { release, remove, resize, startSandbox } from "./sandbox-steps.ts";
 import type { PodWorker } from "./worker.ts";
@@ -65,12 +66,14 @@ export function perform(step: Exclude<Step, { type: "recheck" }>, worker: PodWor
 
 function forWholePod(worker: PodWorker, work: () => Promise<void>): void {
   const { state, context } = worker;
+  const wasEnding = isEnding(state);
   state.isBusy = true;
   inBackground(worker, async () => {
     try {
       await work();
       state.setback = undefined;
     } catch (error) {
+      if (isEnding(state) && !wasEnding) return;
       state.setback = setbackAfter(error, state.setback, context.clock.nowMs());
       if (!context.signal.aborted) note(worker, "Warning", state.setback.reason, state.setback.message);
     } finally {

@@ -163,6 +163,8 @@ export class PodWorker implements PodRun {
     const { state, context } = this;
     const nowMs = context.clock.nowMs();
     if (isEnding(state)) {
+      // What held up the start must not hold up the end.
+      if (state.stopByMs === undefined) state.setback = undefined;
       state.stopByMs = Math.min(state.stopByMs ?? Number.POSITIVE_INFINITY, nowMs + graceSecondsOf(state) * 1000);
       this.#starting?.abort();
     }

@@ -13,12 +13,12 @@ const BIND_MARKER = ".bound";
 export async function prepareRoot(paths: NodePaths, { executes, isolates }: RuntimeFeatures): Promise<void> {
   if (!executes) return;
   const directories = [paths.pods, paths.memory, paths.logs, paths.claims];
-  await Promise.all(directories.map((path) => mkdir(path, { recursive: true, mode: 0o750 })));
+  await Promise.all(directories.map((path) => mkdir(path, { recursive: true, mode: 0o700 })));
   if (!isolates) return;
   try {
     await share(await realpath(paths.root));
     const isMounted = (await mountsWithin(paths.memory)).length > 0;
-    if (!isMounted) await mount("-t", "tmpfs", "-o", "mode=0750", "tmpfs", paths.memory);
+    if (!isMounted) await mount("-t", "tmpfs", "-o", "mode=0700", "tmpfs", paths.memory);
   } catch (cause) {
     const remedy = "Run as root with the right to mount, or use --runtime process.";
     throw new UserError(`Cannot make ${paths.root} a shared mount: ${messageOf(cause).trim()}. ${remedy}`, { cause });
