@@ -1,11 +1,12 @@
 import { Nodes, Pods, Services } from "../../api/types/core-v1.ts";
+import { messageOf } from "../../environment/errors.ts";
 import type { PartFactory } from "../part.ts";
 import type { ConnectSubresource } from "../subresource.ts";
 import { runtimeOf } from "./flotilla-nodes.ts";
 import { podLog } from "./logs.ts";
 import { type NodeAccess, NodeDialer } from "./node-dialer.ts";
 import { nodeProxy, podProxy, serviceProxy } from "./proxies.ts";
-import { metricsResources } from "./resource-metrics.ts";
+import { ensureMetricsRole, metricsResources } from "./resource-metrics.ts";
 import { attachSubresource, execSubresource, portForwardSubresource } from "./sessions.ts";
 import { UsageSource } from "./usage-source.ts";
 
@@ -27,6 +28,12 @@ export function streamsPart(access: NodeAccess): PartFactory {
         if (isServed || runtimeOf(node) === undefined) return;
         isServed = true;
         for (const resource of metricsResources(new UsageSource(dialer, server))) server.registry.add(resource);
+        // This runs inside a commit, so the next write waits until that is over.
+        Promise.resolve(server)
+          .then(ensureMetricsRole)
+          .catch((error: unknown) =>
+            server.log.warn("cannot create the role for reading metrics", { error: messageOf(error) }),
+          );
       });
     }
 

@@ -6,8 +6,9 @@ import { type ResourceType, resourceType } from "../../api/resource-type.ts";
 import { duration, kindSchema, listOf, mapOf, quantity, string, struct, time } from "../../api/schema/build.ts";
 import { formatTime } from "../../api/time.ts";
 import { Nodes, Pods } from "../../api/types/core-v1.ts";
+import { ClusterRoles } from "../../api/types/rbac-v1.ts";
 import { type Column, nameColumn } from "../columns.ts";
-import type { RequestContext } from "../context.ts";
+import type { RequestContext, ServerContext } from "../context.ts";
 import { defineResource, type Resource } from "../resource.ts";
 import type { NodeUsage, PodUsage, Sampled, UsageList, UsageSource } from "./usage-source.ts";
 
@@ -82,6 +83,18 @@ function columnsOf<T extends KubeObject & Sampled>(usagesOf: (metrics: T) => rea
     sumOf("memory"),
     { name: "Window", format: "duration", cell: ({ window }) => window },
   ];
+}
+
+/** Lets those who may view a namespace see what its pods use. */
+export async function ensureMetricsRole(server: ServerContext): Promise<void> {
+  const metadata = {
+    name: "flotilla:metrics-reader",
+    labels: { "rbac.authorization.k8s.io/aggregate-to-view": "true" },
+  };
+  const rules = [{ verbs: ["get", "list", "watch"], apiGroups: [GROUP.group], resources: ["pods", "nodes"] }];
+  await server.transact((transaction) => {
+    if (transaction.peek(ClusterRoles, metadata) === undefined) transaction.put(ClusterRoles, { metadata, rules });
+  });
 }
 
 export function metricsResources(source: UsageSource): Resource[] {

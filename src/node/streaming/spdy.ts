@@ -2,7 +2,7 @@
  * As much of SPDY/3.1 as Kubernetes uses: many byte streams, each opened with a few headers, on one connection.
  * Kubernetes does without flow control, so a stream that is not read holds up the whole connection.
  */
-import { Duplex } from "node:stream";
+import { Duplex, PassThrough } from "node:stream";
 import { HeaderCodec, type SpdyHeaders, uint32 } from "./spdy-headers.ts";
 
 /** The first word of a control frame: its flag, the protocol's version and its type. A data frame has a stream's id. */
@@ -42,6 +42,7 @@ class SpdyStream extends Duplex {
   readonly #send: Send;
   #hasInputEnded = false;
   #isPeerGone = false;
+  #mayHoldUp = true;
   #wake: () => void = () => {};
 
   constructor(id: number, send: Send) {
@@ -55,7 +56,13 @@ class SpdyStream extends Duplex {
     if (this.#hasInputEnded || this.destroyed) return;
     const hasRoom = body.length === 0 || this.push(body);
     if (isLast) this.endInput();
-    else if (!hasRoom) await new Promise<void>((resolve) => (this.#wake = resolve));
+    else if (!hasRoom && this.#mayHoldUp) await new Promise<void>((resolve) => (this.#wake = resolve));
+  }
+
+  /** Once the socket has closed, the last few frames are taken whether or not anyone reads them. */
+  stopHoldingUp(): void {
+    this.#mayHoldUp = false;
+    this.#wake();
   }
 
   endInput(): void {
@@ -98,7 +105,7 @@ class SpdyStream extends Duplex {
 export type StreamListener = (stream: Duplex, headers: SpdyHeaders) => void;
 
 export class SpdyConnection {
-  /** Resolves when the connection is over, with the reason if it broke. */
+  /** Resolves when the connection is over, with the reason if the peer broke the protocol. */
   readonly closed: Promise<unknown>;
   readonly #socket: Duplex;
   readonly #onStream: StreamListener | undefined;
@@ -111,9 +118,13 @@ export class SpdyConnection {
   constructor(socket: Duplex, onStream?: StreamListener) {
     this.#socket = socket;
     this.#onStream = onStream;
-    // Reading may be held up by a full stream, and must not be once the socket has gone.
-    socket.once("close", () => this.#endInputs());
-    this.closed = this.#readFrames();
+    // A socket drops what it has received when a write fails, and that may be the peer's last words.
+    const received = socket.on("error", () => socket.destroy()).pipe(new PassThrough());
+    socket.once("close", () => {
+      received.end();
+      for (const stream of this.#streams.values()) stream.stopHoldingUp();
+    });
+    this.closed = this.#readFrames(received);
   }
 
   async open(headers: Readonly<Record<string, string>>): Promise<Duplex> {
@@ -131,18 +142,20 @@ export class SpdyConnection {
 
   /** Hangs up once everything written has been sent. */
   close(): void {
-    this.#endInputs();
+    for (const stream of this.#streams.values()) stream.endInput();
     this.#socket.end(() => setTimeout(() => this.#socket.destroy(), LINGER_MS).unref());
   }
 
-  #endInputs(): void {
-    for (const stream of this.#streams.values()) stream.endInput();
+  /** Hangs up at once. What has arrived can still be read. */
+  abort(): void {
+    this.#socket.destroy();
   }
 
+  /** `onSent` waits for a turn of the event loop, so that a busy writer cannot keep the socket from being read. */
   readonly #send: Send = ({ word, isLast, body }, onSent) => {
     const flagsAndLength = uint32(((isLast ? LAST_FRAME_FLAG : 0) << 24) | body.length);
     if (this.#socket.writable)
-      this.#socket.write(Buffer.concat([uint32(word), flagsAndLength, body]), () => onSent?.());
+      this.#socket.write(Buffer.concat([uint32(word), flagsAndLength, body]), () => onSent && setImmediate(onSent));
     else onSent?.();
   };
 
@@ -153,13 +166,14 @@ export class SpdyConnection {
     return stream.once("close", () => this.#streams.delete(id));
   }
 
-  async #readFrames(): Promise<unknown> {
+  async #readFrames(received: PassThrough): Promise<unknown> {
     try {
-      for await (const frame of framesOf(this.#socket)) await this.#handle(frame);
+      for await (const frame of framesOf(received)) await this.#handle(frame);
       return undefined;
     } catch (error) {
       return error;
     } finally {
+      this.#socket.destroy();
       this.#headers.close();
       for (const settle of this.#awaitingAcceptance.values()) settle(false);
       for (const stream of this.#streams.values()) stream.abandon();

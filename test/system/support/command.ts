@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { homedir } from "node:os";
 
 const tools = `${process.env.REFERENCE_HOME ?? `${homedir()}/.cache/flotilla-reference`}/bin`;
@@ -34,6 +34,7 @@ export async function outputOf(running: { done: Promise<Result> }, what: string)
   return stdout.replace(/\n$/, "");
 }
 
+/** 0 if it has none. */
 export function childOf(pid: number) {
-  return Number(execFileSync("pgrep", ["-P", String(pid)], { encoding: "utf8" }).split("\n")[0]);
+  return Number(spawnSync("pgrep", ["-P", String(pid)], { encoding: "utf8" }).stdout.split("\n")[0]);
 }

@@ -12,7 +12,7 @@ export const FLOTILLA = [process.execPath, fileURLToPath(new URL("../../../bin/f
 const script = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 
 /** Tries until `attempt` stops throwing, and gives its result. Real processes take real time. */
-export function eventually<T>(attempt: () => T | Promise<T>, timeout = 90_000) {
+export function eventually<T>(attempt: () => T | Promise<T>, timeout = 60_000) {
   return vi.waitFor(attempt, { timeout, interval: 250 });
 }
 
@@ -37,7 +37,8 @@ export async function startHost({ name = "node-1", address = "172.30.0.1" } = {}
     /** The command's process is the child of the one that entered the host. */
     const pid = () => childOf(Number(running.child.pid));
     const kill = (signal: NodeJS.Signals = "SIGTERM") => {
-      if (running.child.exitCode === null && running.child.signalCode === null) process.kill(pid(), signal);
+      const isRunning = running.child.exitCode === null && running.child.signalCode === null;
+      if (isRunning && pid() > 0) process.kill(pid(), signal);
       return running.done;
     };
     return { ...running, pid, kill };

@@ -13,7 +13,7 @@ import {
 } from "../../../api/types/rbac-v1.ts";
 import { deepEqual } from "../../../api/values.ts";
 import type { ServerContext, Transaction } from "../../context.ts";
-import { KUBELET_CLIENT_BINDING, METRICS_READER } from "./additions.ts";
+import { KUBELET_CLIENT_BINDING } from "./additions.ts";
 import generated from "./generated/standard-roles.json" with { type: "json" };
 import { rulesFor, uncovered } from "./rules.ts";
 
@@ -43,7 +43,6 @@ export async function ensureStandardRoles(server: ServerContext): Promise<void> 
     ...generated.roles.map((role) => ensure(Roles, marked(role), repairedRole)),
     ...generated.clusterRoleBindings.map((binding) => ensure(ClusterRoleBindings, marked(binding), repairedBinding)),
     ...generated.roleBindings.map((binding) => ensure(RoleBindings, marked(binding), repairedBinding)),
-    ensure(ClusterRoles, marked(METRICS_READER), repairedRole),
     ensure(ClusterRoleBindings, marked(KUBELET_CLIENT_BINDING), repairedBinding),
   ];
   const commits: Promise<void>[] = [];
