@@ -3,6 +3,8 @@ export type User = {
   readonly uid?: string;
   readonly groups: readonly string[];
   readonly extra?: Readonly<Record<string, readonly string[]>>;
+  /** Who is really calling, if this user is being impersonated. */
+  readonly impersonator?: User;
 };
 
 /** Something that a user wants to do: a verb on a resource, or an HTTP method (in lower case) on any other path. */

@@ -3,6 +3,7 @@ import type { ResourceNames } from "../api/resource-type.ts";
 import type { AdmissionPlugin } from "./admission.ts";
 import type { ServerContext } from "./context.ts";
 import type { HttpRequest, HttpResponse } from "./http/message.ts";
+import type { RequestLine } from "./http/request-line.ts";
 import type { Access, Decision, User } from "./identity.ts";
 import type { Resource } from "./resource.ts";
 import type { Subresource } from "./subresource.ts";
@@ -12,6 +13,18 @@ export type Route = {
   /** Exact, or ending in `/*` for everything below. */
   readonly path: string;
   handle(request: HttpRequest, user: User): HttpResponse | Promise<HttpResponse>;
+};
+
+/** A request from the network, as its answer begins. */
+export type ServedRequest = {
+  readonly request: HttpRequest;
+  /** Undefined if authentication failed. */
+  readonly user: User | undefined;
+  /** Undefined if the path is not a resource's. */
+  readonly line: RequestLine | undefined;
+  readonly code: number;
+  readonly isStreaming: boolean;
+  readonly durationMs: number;
 };
 
 /** What one area adds to the server. The server itself knows no kind, credential or policy. */
@@ -28,6 +41,7 @@ export type ServerPart = {
   /** Says who is calling, impersonation included, or throws. Exactly one part has this and `authorize`. */
   authenticate?(request: HttpRequest): User | Promise<User>;
   authorize?(access: Access): Decision;
+  observe?(served: ServedRequest): void;
   /** Runs before the server serves, once the system namespaces exist. It runs on every start, so it must be quick. */
   bootstrap?(): Promise<void>;
   /** Background work, from after the bootstrap until the server's signal aborts. */

@@ -8,9 +8,11 @@ import type { Environment } from "../environment/environment.ts";
 import { messageOf } from "../environment/errors.ts";
 import type { Store } from "../store/store.ts";
 import type { ServerContext, ServerSettings } from "./context.ts";
+import { Gate, HTTP_LIMITS, type HttpLimits } from "./http/gate.ts";
 import { Router } from "./http/router.ts";
 import { administrator, type User } from "./identity.ts";
 import { localTransport } from "./local-transport.ts";
+import { metricsPart } from "./observe/metrics.ts";
 import type { PartFactory, Route, ServerPart } from "./part.ts";
 import { AdmissionChain } from "./pipeline/admission-chain.ts";
 import { reshape } from "./pipeline/decode.ts";
@@ -27,6 +29,7 @@ export type ApiServerOptions = {
   readonly signal: AbortSignal;
   /** Makes any change to a shared object throw. It costs time, so it is for tests. */
   readonly freezeObjects?: boolean;
+  readonly limits?: Partial<HttpLimits>;
 };
 
 const SYSTEM_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-lease"];
@@ -36,12 +39,13 @@ export class ApiServer {
   readonly context: ServerContext;
   readonly pipeline: Pipeline;
   readonly router: Router;
+  readonly gate: Gate;
   /** Every path that is not a resource's. */
   readonly routes: readonly Route[];
   readonly #storage: Storage;
   readonly #parts: readonly ServerPart[];
 
-  constructor({ environment, settings, store, parts, signal, freezeObjects = false }: ApiServerOptions) {
+  constructor({ environment, settings, store, parts, signal, limits, freezeObjects = false }: ApiServerOptions) {
     const admission = new AdmissionChain();
     const registry = new Registry();
     this.#storage = new Storage(store, environment, { freezeObjects });
@@ -58,7 +62,9 @@ export class ApiServer {
     };
     this.pipeline = new Pipeline(this.context, this.#storage, admission);
 
-    this.#parts = parts.map((makePart) => makePart(this.context));
+    this.gate = new Gate({ ...HTTP_LIMITS, ...limits });
+
+    this.#parts = [...parts, metricsPart(store, this.gate)].map((makePart) => makePart(this.context));
     for (const resource of this.#parts.flatMap((part) => part.resources ?? [])) registry.add(resource);
     for (const { of, name, subresource } of this.#parts.flatMap((part) => part.subresources ?? [])) {
       registry.addSubresource(of, name, subresource);
@@ -69,7 +75,15 @@ export class ApiServer {
     if (!guard?.authenticate || !guard.authorize) throw new TypeError("no part authenticates and authorizes");
     const authorize = guard.authorize.bind(guard);
     this.routes = this.#parts.flatMap((part) => part.routes ?? []);
-    this.router = new Router(this.pipeline, this.routes, guard.authenticate.bind(guard));
+    this.router = new Router({
+      pipeline: this.pipeline,
+      gate: this.gate,
+      routes: this.routes,
+      authenticate: guard.authenticate.bind(guard),
+      observe: (served) => {
+        for (const part of this.#parts) part.observe?.(served);
+      },
+    });
   }
 
   transportFor(user: User, fieldManager: string): Transport {

@@ -20,6 +20,8 @@ export type PartSubresource<T> = WriteRules<T> & {
 export type ActionSubresource<Body = KubeObject> = {
   readonly type: "action";
   readonly body: ResourceType<Body>;
+  /** Older API versions of the body that have the same shape and are still accepted. */
+  readonly olderVersions?: readonly string[];
   defaults?(body: Body): Body;
   /** Its result is the answer, sent as 201. Undefined stands for a successful Status. */
   perform(body: Body, context: RequestContext): Promise<unknown>;

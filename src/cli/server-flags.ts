@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { type Command, Option } from "commander";
-import { LOG_LEVELS, type LogLevel } from "../environment/log.ts";
+import { LOG_LEVELS, type LogFormat, type LogLevel } from "../environment/log.ts";
 import type { StoreOptions } from "../store/choice.ts";
 import { repeated, wholeNumber } from "./flags.ts";
 
@@ -16,6 +16,8 @@ export type ServerFlags = StoreOptions & {
   readonly criEndpoint?: string;
   readonly apply?: readonly string[];
   readonly logLevel: LogLevel;
+  readonly logFormat: LogFormat;
+  readonly auditLog?: string;
 };
 
 export function addStoreFlags(command: Command, defaultDirectoryName: string): Command {
@@ -42,5 +44,9 @@ export function addServerFlags(command: Command, defaultDirectoryName: string): 
     .option("--sandbox-image <image>", "the image that holds a pod's namespaces open")
     .option("--cri-endpoint <socket>", "use this container runtime instead of a private containerd")
     .option("--apply <path>", "apply a manifest file or a directory of them; may be repeated", repeated)
-    .addOption(logLevel.default("warn"));
+    .addOption(logLevel.default("warn"))
+    .addOption(
+      new Option("--log-format <format>", "of the log on standard error").choices(["text", "json"]).default("text"),
+    )
+    .option("--audit-log <file>", "append a line of JSON to this file for every request");
 }

@@ -1,10 +1,10 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { addressAt, expectCidr, formatIp } from "../api/ip.ts";
 import { ServiceAccounts } from "../api/types/core-v1.ts";
-import { Listener } from "../apiserver/http/listener.ts";
+import type { HttpLimits } from "../apiserver/http/gate.ts";
 import { administrator } from "../apiserver/identity.ts";
 import { internManagedFields } from "../apiserver/managed-fields/intern.ts";
+import { openAuditLog } from "../apiserver/observe/audit.ts";
 import type { PartFactory } from "../apiserver/part.ts";
 import { ApiServer } from "../apiserver/server.ts";
 import { Client } from "../client/client.ts";
@@ -24,11 +24,12 @@ import { claimAddressRanges } from "./address-ranges.ts";
 import { grantRules, runComponents } from "./components.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { runElectedComponents } from "./elected-components.ts";
-import { addressesOfThisMachine, issueAdminCertificate, issueServingCertificate, loadCredentials } from "./keys.ts";
-import { formatKubeconfig } from "./kubeconfig-file.ts";
+import { loadCredentials } from "./keys.ts";
+import { formatKubeconfig, type NamedConnection } from "./kubeconfig-file.ts";
 import { addressControllers, planAddresses } from "./node-addresses.ts";
 import { checkNodes, type NodeOptions, prepareNodes } from "./nodes.ts";
 import { ApiPort } from "./port.ts";
+import { serve } from "./serving.ts";
 import { snapshotPart } from "./snapshot-route.ts";
 import { Teardown } from "./teardown.ts";
 
@@ -43,9 +44,13 @@ export type LaunchSettings = {
   readonly port: number;
   readonly store: StoreChoice;
   readonly nodes: NodeOptions;
+  readonly auditLog?: string;
+  readonly limits?: Partial<HttpLimits>;
   readonly freezeObjects?: boolean;
   parts(credentials: Credentials): readonly PartFactory[];
   components(credentials: Credentials): readonly Component[];
+  /** More contexts for the kubeconfig, such as a hub's members. Asked after `populate`. */
+  otherContexts?(): readonly NamedConnection[];
   /** Runs once the API works and before anything acts on it. If it throws, the start is abandoned. */
   check?(client: Client): Promise<void>;
   /** Runs once the cluster is usable, and before its kubeconfig says so. */
@@ -84,6 +89,8 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
   teardown.add(directory.release);
   const port = await ApiPort.reserve(settings.bind, settings.port);
   teardown.add(() => port.close());
+  const audit = settings.auditLog === undefined ? undefined : await openAuditLog(settings.auditLog);
+  if (audit) teardown.add(audit.close);
   const { store, credentials } = await openStorage(settings, directory, records, teardown);
   const ranges = await claimAddressRanges(store, settings.nodes);
   teardown.add(ranges.release);
@@ -101,18 +108,27 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
     environment,
     settings: { serviceCidr: ranges.serviceCidr, nodePortRange: NODE_PORT_RANGE, advertised },
     store,
-    parts: [...settings.parts(credentials), ...nodes.serverParts, snapshotPart(store, records)],
+    parts: [
+      ...settings.parts(credentials),
+      ...nodes.serverParts,
+      snapshotPart(store, records),
+      ...(audit ? [audit.part] : []),
+    ],
+    limits: settings.limits,
     signal: serverLifetime.signal,
     freezeObjects: settings.freezeObjects,
   });
   const client = new Client(server.transportFor(administrator("admin"), "flotilla"));
-  const [connection] = await Promise.all([
-    adminConnection(port, credentials),
-    server.bootstrap().then(() => grantRules(components, server.context.client)),
-  ]);
+  await server.bootstrap();
+  await grantRules(components, server.context.client);
   await settings.check?.(client);
-  await serve(server, port, credentials, teardown);
-  const serverWork = server.run();
+  const serving = await serve(server, port, credentials);
+  teardown.add(serving.close);
+  const writeKubeconfig = (): Promise<void> => {
+    const contexts = [{ name: settings.name, connection: serving.connection() }, ...(settings.otherContexts?.() ?? [])];
+    return writeAtomically(kubeconfigPath, formatKubeconfig(contexts), { durable: false });
+  };
+  const serverWork = Promise.all([server.run(), serving.keepRenewed(writeKubeconfig)]);
   teardown.add(() => {
     serverLifetime.abort();
     return serverWork;
@@ -142,7 +158,7 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
   teardown.add(runningNodes.stop);
   await awaitDefaultAccount(controlPlane, components);
   await settings.populate?.(client);
-  await writeAtomically(kubeconfigPath, formatKubeconfig([{ name: settings.name, connection }]), { durable: false });
+  await writeKubeconfig();
   teardown.add(() => rm(kubeconfigPath, { force: true }));
   return {
     ...controlPlane,
@@ -150,7 +166,9 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
     store,
     credentials,
     client,
-    connection,
+    get connection() {
+      return serving.connection();
+    },
     kubeconfigPath,
     stop: () => teardown.run(),
   };
@@ -170,31 +188,6 @@ async function openStorage(
   } catch (error) {
     throw dataDirectoryError(dataDir, error);
   }
-}
-
-async function adminConnection(port: ApiPort, credentials: Credentials): Promise<Connection> {
-  const { certificate, key } = await issueAdminCertificate(credentials);
-  return {
-    server: port.url,
-    caCertificate: credentials.ca.certificate,
-    clientCertificate: certificate,
-    clientKey: key,
-  };
-}
-
-async function serve(server: ApiServer, port: ApiPort, credentials: Credentials, teardown: Teardown): Promise<void> {
-  const { settings, log } = server.context;
-  const serviceAddress = formatIp(addressAt(expectCidr(settings.serviceCidr), 1));
-  const hosts = [port.host, settings.advertised.address, serviceAddress];
-  if (port.isOnEveryAddress) hosts.push(...addressesOfThisMachine());
-  const { certificate: cert, key } = await issueServingCertificate(credentials, hosts);
-  const tls = { cert, key, ca: credentials.ca.certificate };
-  const listener = new Listener({ tls, log, handle: (request) => server.router.handle(request) });
-  port.open((socket) => listener.accept(socket));
-  teardown.add(() => {
-    port.close();
-    listener.close();
-  });
 }
 
 /** No pod can be created without this account. If our controller does not run, making it is someone else's job. */

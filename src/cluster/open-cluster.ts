@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { KubeObject } from "../api/object.ts";
 import { type Clock, systemClock } from "../environment/clock.ts";
-import { type LogLevel, stderrLogger } from "../environment/log.ts";
+import { type LogFormat, type LogLevel, stderrLogger } from "../environment/log.ts";
 import { systemRandom } from "../environment/random.ts";
 import { applyManifests, checkManifests } from "../operations/apply.ts";
 import { readManifests } from "../operations/manifests.ts";
@@ -19,6 +19,8 @@ export type ClusterDescription = StoreOptions &
     readonly apply?: readonly string[];
     readonly disable?: readonly OptionalComponent[];
     readonly logLevel: LogLevel;
+    readonly logFormat?: LogFormat;
+    readonly auditLog?: string;
     readonly clock?: Clock;
   };
 
@@ -33,10 +35,11 @@ export async function openCluster(description: ClusterDescription): Promise<Open
   let applied: readonly KubeObject[] = [];
   const cluster = await launchCluster({
     name: "flotilla",
-    environment: { clock, random: systemRandom, log: stderrLogger(logLevel) },
+    environment: { clock, random: systemRandom, log: stderrLogger(logLevel, description.logFormat) },
     dataDir,
     nodes: { ...description, dataDir, count: description.nodes },
     bind,
+    auditLog: description.auditLog,
     port,
     store,
     parts: standardParts,

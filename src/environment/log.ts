@@ -1,5 +1,6 @@
 export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
+export type LogFormat = "text" | "json";
 
 /** Scalars only, so that an object, and a Secret with it, cannot be logged by accident. */
 export type LogFields = Readonly<Record<string, string | number | boolean | undefined>>;
@@ -32,6 +33,11 @@ export function formatRecord({ level, message, fields }: LogRecord): string {
   return [`${level}: ${message}`, ...pairs].join(" ");
 }
 
-export function stderrLogger(least: LogLevel): Logger {
-  return createLogger((record) => process.stderr.write(`${formatRecord(record)}\n`), least);
+function formatAsJson({ level, message, fields }: LogRecord): string {
+  return JSON.stringify({ time: new Date().toISOString(), level, message, ...fields });
+}
+
+export function stderrLogger(least: LogLevel, format: LogFormat = "text"): Logger {
+  const lineOf = format === "json" ? formatAsJson : formatRecord;
+  return createLogger((record) => process.stderr.write(`${lineOf(record)}\n`), least);
 }

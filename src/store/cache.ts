@@ -34,6 +34,11 @@ export class Cache {
     return collection;
   }
 
+  /** The number of objects in each collection. */
+  sizes(): [collection: string, size: number][] {
+    return [...this.#collections].map(([name, { size }]) => [name, size]);
+  }
+
   /** Everything, as it stands at the current revision. */
   all(): Stored[] {
     return [...this.#collections].flatMap(([collection, each]) => each.list().map((entry) => ({ collection, entry })));

@@ -27,7 +27,7 @@ let clustersStarted = 0;
  * fails the test if anything was logged as an error. Set FLOTILLA_TEST_LOG=debug to see its log.
  *
  * Options: `components` (default: all), `parts` (beside the standard ones), `nodes` (0), `nodeOptions`, `clock`,
- * `seed`, `dataDir`, `store` (as --store), `encryptionKeyFile`, `allowErrors`.
+ * `seed`, `dataDir`, `store` (as --store), `encryptionKeyFile`, `limits`, `auditLog`, `allowErrors`.
  */
 export async function startTestCluster(options = {}) {
   const { components, parts = [], clock = new VirtualClock(), store = "memory", allowErrors = false } = options;
@@ -49,6 +49,8 @@ export async function startTestCluster(options = {}) {
     port: 0,
     store: parseStoreChoice({ store, encryptionKeyFile: options.encryptionKeyFile }),
     freezeObjects: true,
+    limits: options.limits,
+    auditLog: options.auditLog,
     nodes: { count: options.nodes ?? 0, runtime: "simulated", dataDir, ...options.nodeOptions },
     parts: (credentials) => [...standardParts(credentials), ...parts],
     components: (credentials) => components ?? standardComponents(credentials),

@@ -5,6 +5,7 @@ import { type Duplex, Readable } from "node:stream";
 import { TLSSocket } from "node:tls";
 import { messageOf } from "../../environment/errors.ts";
 import type { Logger } from "../../environment/log.ts";
+import { IdleConnections } from "./idle-connections.ts";
 import { type HttpRequest, type HttpResponse, type Peer, splitTarget } from "./message.ts";
 
 export type ListenerOptions = {
@@ -12,6 +13,7 @@ export type ListenerOptions = {
   readonly tls: { readonly cert: string; readonly key: string; readonly ca: string };
   /** Never rejects. */
   readonly handle: (request: HttpRequest) => Promise<HttpResponse>;
+  readonly idleMs: number;
   readonly log: Logger;
 };
 
@@ -37,6 +39,8 @@ function answerStream(stream: ServerHttp2Stream, { status, headers, body }: Answ
   if (stream.writableEnded) return;
   if (typeof body === "function") body(stream);
   else stream.end(body);
+  // A refusal can come before the whole body has. Without this, a stalled upload would keep its stream for ever.
+  if (status >= 400 && !stream.readableEnded) stream.once("finish", () => setImmediate(() => stream.close()));
 }
 
 function answerMessage(response: ServerResponse, { status, headers, body }: Answer): void {
@@ -54,11 +58,13 @@ function answerMessage(response: ServerResponse, { status, headers, body }: Answ
 export class Listener {
   readonly #options: ListenerOptions;
   readonly #server: Http2SecureServer;
+  readonly #idle: IdleConnections;
   readonly #sockets = new Set<Socket>();
   readonly #peers = new WeakMap<object, Peer>();
 
   constructor(options: ListenerOptions) {
     this.#options = options;
+    this.#idle = new IdleConnections(options.idleMs);
     this.#server = createSecureServer({
       ...options.tls,
       requestCert: true,
@@ -77,6 +83,10 @@ export class Listener {
     this.#server.on("upgrade", (request: IncomingMessage, socket: Duplex, head: Buffer) =>
       this.#onUpgrade(request, socket, head),
     );
+    this.#server.on("session", (session) => this.#idle.add(session, () => session.destroy()));
+    this.#server.on("secureConnection", (socket) => {
+      if (socket.alpnProtocol !== "h2") this.#idle.add(socket, () => socket.destroy());
+    });
     this.#server.on("sessionError", (error) => this.#dropped(error));
   }
 
@@ -87,8 +97,14 @@ export class Listener {
     this.#server.emit("connection", socket);
   }
 
+  /** Takes effect for new connections. */
+  useCertificate(tls: ListenerOptions["tls"]): void {
+    this.#server.setSecureContext(tls);
+  }
+
   /** Hangs up on every client. */
   close(): void {
+    this.#idle.stop();
     for (const socket of this.#sockets) socket.destroy();
   }
 
@@ -119,6 +135,7 @@ export class Listener {
   #onStream(stream: ServerHttp2Stream, headers: IncomingHttpHeaders): void {
     stream.on("error", (error) => this.#dropped(error));
     const { session } = stream;
+    this.#idle.use(session, stream);
     const peer = this.#peer(session ?? stream, () => session?.socket);
     const request = {
       method: String(headers[":method"]),
@@ -137,11 +154,13 @@ export class Listener {
 
   #onMessage(message: IncomingMessage, response: ServerResponse): void {
     message.on("error", (error) => this.#dropped(error));
+    this.#idle.use(message.socket, response);
     this.#serve(this.#requestOf(message), response, (answer) => answerMessage(response, answer));
   }
 
   #onUpgrade(message: IncomingMessage, socket: Duplex, head: Buffer): void {
     socket.on("error", (error) => this.#dropped(error));
+    this.#idle.use(socket, socket);
     const request = { ...this.#requestOf(message), body: Readable.from([]), upgrade: { socket, head } };
     this.#serve(request, socket, (answer) => {
       // The upgrade was refused, so the socket carries one ordinary answer and closes.

@@ -1,4 +1,4 @@
-import { badRequest, tooLarge } from "../../api/errors.ts";
+import { ApiError, badRequest, tooLarge } from "../../api/errors.ts";
 import { duplicateFields, parseJson } from "../../api/json.ts";
 import { type ApiRequest, PATCH_MEDIA_TYPES, type PatchType, type Verb } from "../../api/request.ts";
 import { patchMediaTypesOf, unsupportedMediaType } from "../pipeline/dispatch.ts";
@@ -18,16 +18,21 @@ export type Body = Pick<ApiRequest, "body" | "patchType"> & { readonly duplicate
 
 const NO_BODY: Body = { duplicateFields: [] };
 
-function readBytes({ body }: HttpRequest): Promise<Buffer> {
+function readBytes({ body }: HttpRequest, timeoutMs: number): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let length = 0;
+    const giveUp = (): void => reject(new ApiError(408, "Timeout", `the body did not arrive in ${timeoutMs / 1000} s`));
+    const timer = setTimeout(giveUp, timeoutMs).unref();
     body.on("data", (chunk: Buffer) => {
       length += chunk.length;
       if (length <= MAX_BODY_BYTES) chunks.push(chunk);
       else if (length - chunk.length <= MAX_BODY_BYTES) reject(tooLarge(`limit is ${MAX_BODY_BYTES}`));
     });
-    body.on("end", () => resolve(chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks)));
+    body.on("end", () => {
+      clearTimeout(timer);
+      resolve(chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks));
+    });
     body.on("close", () => body.readableEnded || reject(badRequest("the request ended before its body did")));
   });
 }
@@ -61,11 +66,11 @@ function deleteOptionsInQuery(query: URLSearchParams): Body {
 }
 
 /** Reads and parses the body in whichever format it came. Nothing after this point knows the format. */
-export async function readBody(request: HttpRequest, verb: Verb, resource: Resource): Promise<Body> {
+export async function readBody(request: HttpRequest, verb: Verb, resource: Resource, timeoutMs: number): Promise<Body> {
   if (verb === "get" || verb === "list" || verb === "watch") return NO_BODY;
   const mediaType = request.headers["content-type"]?.split(";")[0]?.trim().toLowerCase();
   const findsDuplicates = request.query.get("fieldValidation") !== "Ignore";
-  const bytes = await readBytes(request);
+  const bytes = await readBytes(request, timeoutMs);
 
   if (verb === "patch") {
     const patchType = PATCH_TYPES.find((type) => PATCH_MEDIA_TYPES[type] === mediaType);

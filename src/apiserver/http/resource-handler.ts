@@ -8,10 +8,11 @@ import { type Call, nameIn } from "../pipeline/call.ts";
 import { checkRoute, dispatch, subresourceOf } from "../pipeline/dispatch.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { ConnectSubresource } from "../subresource.ts";
+import type { Gate } from "./gate.ts";
 import type { HttpRequest, HttpResponse } from "./message.ts";
 import { negotiate } from "./negotiate.ts";
 import { render } from "./render.ts";
-import { readBody } from "./request-body.ts";
+import { type Body, readBody } from "./request-body.ts";
 import { parseOptions, type RequestLine } from "./request-line.ts";
 import { watchResponse } from "./watch-stream.ts";
 
@@ -50,7 +51,12 @@ async function connect(
 }
 
 /** Authorizes, routes, decodes and serves a request for a resource. The body is not read until the caller is allowed. */
-export async function handleResource(pipeline: Pipeline, line: RequestLine, exchange: Exchange): Promise<HttpResponse> {
+export async function handleResource(
+  pipeline: Pipeline,
+  gate: Gate,
+  line: RequestLine,
+  exchange: Exchange,
+): Promise<HttpResponse> {
   const { request, user, warn } = exchange;
   const { registry } = pipeline.server;
   const fieldSelector = request.query.get("fieldSelector") ?? undefined;
@@ -74,7 +80,14 @@ export async function handleResource(pipeline: Pipeline, line: RequestLine, exch
   if (rest !== "" && rest !== "/") throw noSuchRoute();
   const format = negotiate(request);
   const options = parseOptions(request.query, verb);
-  const { body, patchType, duplicateFields } = await readBody(request, verb, resource);
-  const call = pipeline.callFor(resource, { ...target, verb, body, patchType, options }, caller, duplicateFields);
-  return verb === "watch" ? watchResponse(call, format) : render(request, call, await dispatch(call), format);
+  const callWith = ({ body, patchType, duplicateFields }: Body): Call =>
+    pipeline.callFor(resource, { ...target, verb, body, patchType, options }, caller, duplicateFields);
+  if (verb === "watch") return watchResponse(callWith({ duplicateFields: [] }), format);
+  return gate.laneFor(line).pass(
+    () => readBody(request, verb, resource, gate.limits.bodyMs),
+    async (body) => {
+      const call = callWith(body);
+      return render(request, call, await dispatch(call), format);
+    },
+  );
 }

@@ -1,6 +1,7 @@
 import { Encoded } from "../../api/encoded.ts";
 import { notFound } from "../../api/errors.ts";
 import { isKubeObject, type KubeObject, withMetadata } from "../../api/object.ts";
+import { isRecord } from "../../api/values.ts";
 import { trackUpdate } from "../managed-fields/track-update.ts";
 import { schemaOf } from "../registry.ts";
 import type { Handlers } from "../resource.ts";
@@ -35,7 +36,13 @@ async function submit(
 /** A POST to a subresource such as `binding`. Its body may leave out the name that the path gives. */
 export function performAction(call: Call, action: ActionSubresource): Promise<Outcome> {
   const body = { ...builtinBody(action.body), defaults: action.defaults };
-  const { object, unknownFields } = decode(body, call.request.body, undefined);
+  const sent = call.request.body;
+  const isOlder = isRecord(sent) && action.olderVersions?.includes(String(sent.apiVersion));
+  const { object, unknownFields } = decode(
+    body,
+    isOlder ? { ...sent, apiVersion: body.type.apiVersion } : sent,
+    undefined,
+  );
   checkFields(call, body, unknownFields);
   const named = object.metadata.name ? object : withMetadata(object, { name: nameIn(call) });
   return submit(call, body, inPlace(call, named), (admitted) => action.perform(admitted, call));

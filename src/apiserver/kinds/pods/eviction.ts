@@ -30,7 +30,7 @@ const EVICTED: PodCondition = {
 /** Thrown when a pod that could go free of charge has changed since that was decided. */
 class StaleDecision extends Error {}
 
-export const eviction = defineAction({ body: Evictions, perform: evict });
+export const eviction = defineAction({ body: Evictions, olderVersions: ["policy/v1beta1"], perform: evict });
 
 async function evict(body: Eviction, { server, request }: RequestContext): Promise<undefined> {
   const { namespace, name = "" } = request;

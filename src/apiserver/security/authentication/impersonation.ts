@@ -26,7 +26,10 @@ export function impersonate(server: ServerContext, caller: User, headers: Incomi
   if (wanted === undefined) return caller;
   for (const attribute of attributesOf(wanted)) ensureAllowed(server, caller, attribute);
   const account = wanted.groups.length === 0 ? serviceAccountOf(wanted.name) : undefined;
-  return withImpliedGroup(account ? { ...wanted, ...serviceAccountUser(account.namespace, account.name) } : wanted);
+  const user = withImpliedGroup(
+    account ? { ...wanted, ...serviceAccountUser(account.namespace, account.name) } : wanted,
+  );
+  return { ...user, impersonator: caller };
 }
 
 function requestedUser(headers: IncomingHttpHeaders): User | undefined {

@@ -1,0 +1,65 @@
+import { once } from "node:events";
+import { createWriteStream } from "node:fs";
+import { formatMicroTime } from "../../api/time.ts";
+import type { JsonRecord } from "../../api/values.ts";
+import { messageOf, UserError } from "../../environment/errors.ts";
+import type { User } from "../identity.ts";
+import type { PartFactory, ServedRequest } from "../part.ts";
+
+/** A disk that cannot keep up must not stop the API. Beyond this, events are dropped and the log says so. */
+const MAX_UNWRITTEN_BYTES = 16 * 1024 * 1024;
+
+function userInfo(user: User | undefined): JsonRecord | undefined {
+  return user && { username: user.name, uid: user.uid, groups: user.groups, extra: user.extra };
+}
+
+/** Kubernetes' audit event at its Metadata level: who asked for what, and the outcome, but never a body. */
+function auditEvent(served: ServedRequest, auditID: string, nowMs: number): JsonRecord {
+  const { request, line, user, code, durationMs } = served;
+  return {
+    kind: "Event",
+    apiVersion: "audit.k8s.io/v1",
+    level: "Metadata",
+    auditID,
+    stage: served.isStreaming ? "ResponseStarted" : "ResponseComplete",
+    requestURI: request.rawQuery ? `${request.path}?${request.rawQuery}` : request.path,
+    verb: line?.verb ?? request.method.toLowerCase(),
+    user: userInfo(user?.impersonator ?? user) ?? {},
+    impersonatedUser: user?.impersonator && userInfo(user),
+    sourceIPs: [request.peer.address],
+    userAgent: request.headers["user-agent"],
+    objectRef: line && {
+      resource: line.resource.plural,
+      namespace: line.namespace,
+      name: line.name,
+      apiGroup: line.resource.group || undefined,
+      apiVersion: line.resource.version,
+      subresource: line.subresource,
+    },
+    responseStatus: { metadata: {}, code },
+    requestReceivedTimestamp: formatMicroTime(nowMs - durationMs),
+    stageTimestamp: formatMicroTime(nowMs),
+  };
+}
+
+/** Appends one line of JSON to a file for every request that comes over the network. */
+export async function openAuditLog(path: string): Promise<{ readonly part: PartFactory; close(): Promise<void> }> {
+  const file = createWriteStream(path, { flags: "a", mode: 0o600 });
+  await once(file, "open").catch((cause: unknown) => {
+    throw new UserError(`Cannot open the audit log: ${messageOf(cause)}. Pass another --audit-log.`, { cause });
+  });
+  const part: PartFactory = ({ clock, random, log }) => {
+    let isDropping = false;
+    file.on("error", (error) => log.error("the audit log has stopped", { error: error.message }));
+    return {
+      observe(served) {
+        const isFull = file.writableLength > MAX_UNWRITTEN_BYTES;
+        if (isFull && !isDropping) log.error("dropping audit events, because the disk cannot keep up");
+        isDropping = isFull;
+        if (!isFull && file.writable)
+          file.write(`${JSON.stringify(auditEvent(served, random.uuid(), clock.nowMs()))}\n`);
+      },
+    };
+  };
+  return { part, close: () => new Promise((resolve) => file.end(() => resolve())) };
+}

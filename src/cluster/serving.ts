@@ -1,0 +1,68 @@
+import { addressAt, expectCidr, formatIp } from "../api/ip.ts";
+import { Listener } from "../apiserver/http/listener.ts";
+import type { ApiServer } from "../apiserver/server.ts";
+import type { Connection } from "../client/http-transport.ts";
+import { sleep } from "../environment/clock.ts";
+import { messageOf } from "../environment/errors.ts";
+import { type Credentials, type KeyPair, needsRenewal } from "../pki/credentials.ts";
+import { addressesOfThisMachine, issueAdminCertificate, issueServingCertificate } from "./keys.ts";
+import type { ApiPort } from "./port.ts";
+
+/** The API on the network, and the certificates that go with it. */
+export type Serving = {
+  /** The administrator's way in. Its certificate changes on renewal. */
+  connection(): Connection;
+  /** Renews both certificates in the last fifth of their year, until the server stops. */
+  keepRenewed(onRenewal: () => Promise<void>): Promise<void>;
+  close(): void;
+};
+
+const RENEWAL_CHECK_MS = 6 * 3_600_000;
+
+function hostsOf({ context: { settings } }: ApiServer, port: ApiPort): string[] {
+  const serviceAddress = formatIp(addressAt(expectCidr(settings.serviceCidr), 1));
+  const others = port.isOnEveryAddress ? addressesOfThisMachine() : [];
+  return [port.host, settings.advertised.address, serviceAddress, ...others];
+}
+
+export async function serve(server: ApiServer, port: ApiPort, credentials: Credentials): Promise<Serving> {
+  const { clock, log, signal } = server.context;
+  const ca = credentials.ca.certificate;
+  const issue = (): Promise<[KeyPair, KeyPair]> =>
+    Promise.all([issueServingCertificate(credentials, hostsOf(server, port)), issueAdminCertificate(credentials)]);
+  let [serving, admin] = await issue();
+  const listener = new Listener({
+    tls: { cert: serving.certificate, key: serving.key, ca },
+    idleMs: server.gate.limits.idleMs,
+    handle: (request) => server.router.handleRemote(request),
+    log,
+  });
+  port.open((socket) => listener.accept(socket));
+
+  async function renew(onRenewal: () => Promise<void>): Promise<void> {
+    [serving, admin] = await issue();
+    listener.useCertificate({ cert: serving.certificate, key: serving.key, ca });
+    await onRenewal();
+    log.info("renewed the server's and the administrator's certificates");
+  }
+
+  return {
+    connection: () => ({
+      server: port.url,
+      caCertificate: ca,
+      clientCertificate: admin.certificate,
+      clientKey: admin.key,
+    }),
+    async keepRenewed(onRenewal) {
+      const report = (error: unknown): void => log.error("cannot renew certificates", { error: messageOf(error) });
+      while (!signal.aborted) {
+        await sleep(clock, RENEWAL_CHECK_MS, signal);
+        if (!signal.aborted && needsRenewal(serving)) await clock.track(renew(onRenewal)).catch(report);
+      }
+    },
+    close() {
+      port.close();
+      listener.close();
+    },
+  };
+}
