@@ -2,8 +2,10 @@ import { Command } from "commander";
 import { ApiError } from "../api/errors.ts";
 import { ConnectionError } from "../client/http-transport.ts";
 import { UserError } from "../environment/errors.ts";
+import { addAgentCommand } from "./agent.ts";
 import { addResetCommand } from "./reset.ts";
 import { addSnapshotCommand } from "./snapshot.ts";
+import { addTokenCommand } from "./token.ts";
 import { addUpCommand } from "./up.ts";
 
 const program = new Command("flotilla")
@@ -12,6 +14,8 @@ const program = new Command("flotilla")
 
 // Each of these only declares its flags, and imports its logic when it is run.
 addUpCommand(program);
+addAgentCommand(program);
+addTokenCommand(program);
 addSnapshotCommand(program);
 addResetCommand(program);
 

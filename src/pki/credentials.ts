@@ -51,7 +51,7 @@ export async function createCredentials(): Promise<Credentials> {
   return { ca, frontProxyCa, serviceAccountKey: tokenKey.pem };
 }
 
-async function createAuthority(commonName: string): Promise<KeyPair> {
+export async function createAuthority(commonName: string): Promise<KeyPair> {
   const { privateKey, publicKey, pem } = await createKey();
   const self = { name: encodeSubject({ commonName }), publicKey };
   const usages = ["digital signature", "cert sign"];

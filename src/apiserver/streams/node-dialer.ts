@@ -1,9 +1,10 @@
-import { get } from "node:https";
+import { get, type RequestOptions } from "node:https";
 import type { Duplex } from "node:stream";
 import { badRequest, notFound, tooLarge, unavailable } from "../../api/errors.ts";
 import { parseJson } from "../../api/json.ts";
 import { type Node, Nodes } from "../../api/types/core-v1.ts";
 import { issueCertificate, type KeyPair, needsRenewal } from "../../pki/credentials.ts";
+import { SERVING_CERTIFICATE_ANNOTATION } from "../../rules/serving-certificate.ts";
 import type { Reader } from "../context.ts";
 import type { ForwardTarget } from "../http/forward.ts";
 import { isLinkLocal, originOf } from "./addresses.ts";
@@ -41,6 +42,13 @@ export function kubeletPortOf(node: Node): number {
   return node.status?.daemonEndpoints?.kubeletEndpoint?.Port || DEFAULT_KUBELET_PORT;
 }
 
+/** A kubelet signs its own serving certificate and tells nobody, so there is nothing to check that against. */
+function trustIn({ metadata }: Node): RequestOptions {
+  const ca = metadata.annotations?.[SERVING_CERTIFICATE_ANNOTATION];
+  // The authority is this node's alone, so its signature says all that the certificate's names could.
+  return ca ? { ca, checkServerIdentity: () => undefined } : { rejectUnauthorized: false };
+}
+
 /** Reaches the server of any node: in this process, a Flotilla agent elsewhere, or a kubelet. */
 export class NodeDialer {
   readonly #access: NodeAccess;
@@ -72,8 +80,7 @@ export class NodeDialer {
     if (this.#identity === undefined || needsRenewal(this.#identity)) {
       this.#identity = await issueCertificate(this.#access.ca, { commonName: KUBELET_CLIENT_USER, usage: "client" });
     }
-    // A kubelet signs its own serving certificate, so there is nothing to check that against.
-    const connection = { cert: this.#identity.certificate, key: this.#identity.key, rejectUnauthorized: false };
+    const connection = { cert: this.#identity.certificate, key: this.#identity.key, ...trustIn(node) };
     return { origin: originOf("https", address, kubeletPortOf(node)), path, connection };
   }
 

@@ -20,6 +20,7 @@ export type NodeIdentity = {
   readonly runtime: Pick<Runtime, "name" | "version" | "features">;
   readonly machine: Machine;
   readonly labels?: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string>>;
   readonly taints?: readonly Taint[];
   /** For a node that is handed its range. Otherwise a controller gives it one. */
   readonly podCidr?: string;
@@ -52,7 +53,7 @@ export function readyCondition(problem: string | undefined): ReportedCondition {
   return { type: "Ready", status: "True", reason: "KubeletReady", message: "kubelet is posting ready status" };
 }
 
-export function marksOf({ name, machine, runtime, rootDir, labels }: NodeIdentity): Marks {
+export function marksOf({ name, machine, runtime, rootDir, labels, annotations }: NodeIdentity): Marks {
   return {
     labels: {
       "kubernetes.io/hostname": name.slice(0, 63).replace(/[-.]+$/, ""),
@@ -63,7 +64,7 @@ export function marksOf({ name, machine, runtime, rootDir, labels }: NodeIdentit
       [RUNTIME_LABEL]: runtime.name,
       ...labels,
     },
-    annotations: { [VOLUME_ROOT_ANNOTATION]: new NodePaths(rootDir).claims },
+    annotations: { [VOLUME_ROOT_ANNOTATION]: new NodePaths(rootDir).claims, ...annotations },
   };
 }
 
