@@ -1,6 +1,7 @@
 import type { Stats } from "node:fs";
-import { readdir, readFile, rm, stat } from "node:fs/promises";
+import { readdir, rm, stat } from "node:fs/promises";
 import { systemCodeOf } from "../environment/errors.ts";
+import { readIfPresent } from "../environment/files.ts";
 
 /** The outcome of a file operation, or undefined if there is no such file. */
 export async function ifPresent<T>(operation: Promise<T>): Promise<T | undefined> {
@@ -14,7 +15,7 @@ export async function ifPresent<T>(operation: Promise<T>): Promise<T | undefined
 
 /** A missing file reads as an empty one. */
 export async function readHostFile(path: string): Promise<string> {
-  return (await ifPresent(readFile(path, "utf8"))) ?? "";
+  return (await readIfPresent(path)) ?? "";
 }
 
 export async function namesIn(directory: string): Promise<string[]> {

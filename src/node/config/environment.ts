@@ -1,3 +1,4 @@
+import { joinHostPort } from "../../api/ip.ts";
 import {
   ConfigMaps,
   type Container,
@@ -70,14 +71,13 @@ function serviceLinksOf({ metadata, spec }: Service): [string, string][] {
   if (!clusterIP || clusterIP === "None" || first === undefined) return [];
   const variable = (name: string): string => name.toUpperCase().replaceAll("-", "_");
   const prefix = variable(metadata.name);
-  const host = clusterIP.includes(":") ? `[${clusterIP}]` : clusterIP;
   const links: [string, string][] = [
     [`${prefix}_SERVICE_HOST`, clusterIP],
     [`${prefix}_SERVICE_PORT`, String(first.port)],
   ];
   for (const servicePort of ports) {
     const { name, port, protocol = "TCP" } = servicePort;
-    const url = `${protocol.toLowerCase()}://${host}:${port}`;
+    const url = `${protocol.toLowerCase()}://${joinHostPort(clusterIP, port)}`;
     const portPrefix = `${prefix}_PORT_${port}_${protocol}`;
     if (name) links.push([`${prefix}_SERVICE_PORT_${variable(name)}`, String(port)]);
     if (servicePort === first) links.push([`${prefix}_PORT`, url]);

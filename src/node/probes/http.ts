@@ -1,6 +1,6 @@
 import { get as getHttp, type IncomingMessage } from "node:http";
 import { get as getHttps } from "node:https";
-import { isIPv6 } from "node:net";
+import { joinHostPort } from "../../api/ip.ts";
 import type { HTTPGetAction } from "../../api/types/core-v1.ts";
 import type { Endpoint } from "./probe.ts";
 
@@ -8,7 +8,7 @@ const MOST_REDIRECTS = 10;
 const DEFAULT_HEADERS = { "user-agent": "kube-probe/1.34", accept: "*/*" };
 
 export function originOf(scheme: string, { host, port }: Endpoint): string {
-  return `${scheme}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  return `${scheme}://${joinHostPort(host, port)}`;
 }
 
 /** The status that a GET ends with. Redirects are followed only while they stay on the same host. */
