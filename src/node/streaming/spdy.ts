@@ -163,6 +163,8 @@ export class SpdyConnection {
     if (this.#streams.size >= MAX_STREAMS || this.#streams.has(id)) throw new Error("too many SPDY streams");
     const stream = new SpdyStream(id, this.#send);
     this.#streams.set(id, stream);
+    // A peer that misuses one stream loses that stream, which its user sees as `close`.
+    stream.on("error", () => stream.destroy());
     return stream.once("close", () => this.#streams.delete(id));
   }
 

@@ -3,18 +3,23 @@ import { availableParallelism } from "node:os";
 import { messageOf, systemCodeOf } from "../../../environment/errors.ts";
 import type { Logger } from "../../../environment/log.ts";
 import type { QosClass } from "../../../rules/pod-resources.ts";
-import { CGROUP_MOUNT, isCgroupV2 } from "../../stats/kernel-files.ts";
+import { CGROUP_MOUNT, isCgroupV2, readKernelFile } from "../../stats/kernel-files.ts";
 import type { Resources } from "../runtime.ts";
 
 export const CPU_PERIOD_MICROSECONDS = 100_000;
 const SHORTEST_QUOTA_MICROSECONDS = 1000;
+const SHARES_PER_CORE = 1024;
 const FEWEST_SHARES = 2;
 const MOST_SHARES = 262_144;
 const HEAVIEST_WEIGHT = 10_000;
 
-/** A whole core is 1,024 shares. */
 export function cpuShares(millicores = 0): number {
-  return Math.min(Math.max(Math.floor((millicores * 1024) / 1000), FEWEST_SHARES), MOST_SHARES);
+  return Math.min(Math.max(Math.floor((millicores * SHARES_PER_CORE) / 1000), FEWEST_SHARES), MOST_SHARES);
+}
+
+/** Maps the range of shares onto cgroup v2's weights. */
+function cpuWeight(shares: number): number {
+  return 1 + Math.floor(((shares - FEWEST_SHARES) * (HEAVIEST_WEIGHT - 1)) / (MOST_SHARES - FEWEST_SHARES));
 }
 
 export function cpuQuotaMicroseconds(millicores: number | undefined): number | undefined {
@@ -29,9 +34,8 @@ export function cgroupSettings(resources: Resources, isV2: boolean): Setting[] {
   const shares = cpuShares(resources.cpuRequestMillicores);
   const quota = cpuQuotaMicroseconds(resources.cpuLimitMillicores);
   if (isV2) {
-    const weight = 1 + Math.floor(((shares - FEWEST_SHARES) * (HEAVIEST_WEIGHT - 1)) / (MOST_SHARES - FEWEST_SHARES));
     return [
-      { hierarchy: "", file: "cpu.weight", value: weight },
+      { hierarchy: "", file: "cpu.weight", value: cpuWeight(shares) },
       { hierarchy: "", file: "cpu.max", value: `${quota ?? "max"} ${CPU_PERIOD_MICROSECONDS}` },
       { hierarchy: "", file: "memory.max", value: resources.memoryLimitBytes ?? "max" },
     ];
@@ -76,13 +80,13 @@ export class PodCgroups {
   readonly #root: string;
   readonly #log: Logger;
   readonly #isV2 = isCgroupV2();
-  readonly #burstableMillicores = new Map<string, number>();
 
   constructor(root: string, log: Logger) {
     this.#root = root;
     this.#log = log;
     this.#write(root, { cpuRequestMillicores: availableParallelism() * 1000 });
     this.#write(`${root}/besteffort`, {});
+    this.#weighBurstable();
   }
 
   pathOf(uid: string, qosClass: QosClass): string {
@@ -92,24 +96,23 @@ export class PodCgroups {
 
   /** Creates a pod's cgroup, or changes it. */
   apply(cgroup: string, resources: Resources): void {
-    this.adopt(cgroup, resources.cpuRequestMillicores ?? 0);
     this.#write(cgroup, resources);
-  }
-
-  /** Counts a pod's request towards the weight of its class. */
-  adopt(cgroup: string, cpuRequestMillicores: number): void {
-    if (!cgroup.startsWith(`${this.#root}/burstable/`)) return;
-    this.#burstableMillicores.set(cgroup, cpuRequestMillicores);
     this.#weighBurstable();
   }
 
   remove(cgroup: string): void {
-    if (removeCgroup(cgroup) && this.#burstableMillicores.delete(cgroup)) this.#weighBurstable();
+    if (removeCgroup(cgroup)) this.#weighBurstable();
   }
 
+  /** The class weighs as much as its pods together. They are read from the kernel, so adopted pods count too. */
   #weighBurstable(): void {
-    const cpuRequestMillicores = [...this.#burstableMillicores.values()].reduce((sum, each) => sum + each, 0);
-    this.#write(`${this.#root}/burstable`, { cpuRequestMillicores });
+    const burstable = `${this.#root}/burstable`;
+    const [mount, file, perCore] = this.#isV2
+      ? [CGROUP_MOUNT, "cpu.weight", cpuWeight(SHARES_PER_CORE)]
+      : [`${CGROUP_MOUNT}/cpu`, "cpu.shares", SHARES_PER_CORE];
+    const pods = existsSync(mount + burstable) ? subdirectories(mount + burstable) : [];
+    const total = pods.reduce((sum, pod) => sum + Number(readKernelFile(`${pod}/${file}`) ?? 0), 0);
+    this.#write(burstable, { cpuRequestMillicores: (total * 1000) / perCore });
   }
 
   #write(cgroup: string, resources: Resources): void {

@@ -177,6 +177,8 @@ export class HostContainer {
   }
 
   #killAll(): void {
+    // A process that has only just been given a terminal may not have its group yet.
+    if (this.#main !== undefined) sendSignal(this.#main.pid, "SIGKILL");
     for (const group of this.#groups) killGroup(group, this.#context.reaper);
     this.#groups.clear();
   }

@@ -82,7 +82,11 @@ async function startOnTerminal(path: string, { command, cwd, env }: Launch): Pro
     });
   });
   const resize = ({ columns, rows }: TerminalSize): void => {
-    if (!hasExited && isAlive(terminal.pid)) terminal.resize(columns, rows);
+    try {
+      if (!hasExited) terminal.resize(columns, rows);
+    } catch {
+      hasExited = true; // The terminal closes a moment before the exit is reported.
+    }
   };
   return { pid: terminal.pid, stdin, stdout, resize, exited };
 }
