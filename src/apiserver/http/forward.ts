@@ -40,6 +40,8 @@ function splice(client: NonNullable<HttpRequest["upgrade"]>, answer: http.Incomi
   );
   client.socket.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join("")}\r\n`);
   if (client.head.length > 0) socket.write(client.head);
+  // Each socket is in two pipelines, which together pass Node's threshold for suspecting a leak.
+  for (const each of [client.socket, socket]) each.setMaxListeners(32);
   pipeline(client.socket, socket, (error) => error && client.socket.destroy());
   pipeline(socket, client.socket, () => socket.destroy());
 }
