@@ -84,6 +84,16 @@ test("until the network is ready, only pods on the host's network start, and non
   expect((await node.after(2000, "own")).status).toMatchObject({ phase: "Running", podIP: "240.9.0.2" });
 });
 
+test("an agent that restarts does not report NotReady while its network comes back", async () => {
+  const node = await startTestNode({ nodes: 0 });
+  await (await startRemoteAgent(node, "far", { podCidr: "240.9.0.0/24" })).stop();
+  const network = { start: () => new Promise((resolve) => node.clock.after(1000, resolve)), stop: async () => {} };
+  onTestFinished((await startRemoteAgent(node, "far", { network })).stop);
+  const meanwhile = await node.client.get(Nodes, { name: "far" });
+  await node.clock.advance(1000);
+  expect(conditionOf(meanwhile, "Ready").status).toBe("True");
+});
+
 test("an agent on another machine watches the ConfigMaps of its own pods, and can evict a pod", async () => {
   const node = await startTestNode({ nodes: 0 });
   const { agent, stop } = await startRemoteAgent(node, "far", { podCidr: "240.9.0.0/24" });

@@ -82,6 +82,7 @@ export class NodeAgent<R extends Runtime = Runtime> implements NodeView<R> {
     this.#reporter = new NodeReporter(options, this.#network.problem, {
       ...shared,
       events: { record },
+      healthSettled: () => this.#network.settled(),
       onNode: (node) => this.#nodeChanged(node),
       isSilent: () => this.#isSilent(),
     });

@@ -19,6 +19,7 @@ export class NetworkStarter {
   /** Why pods that need the network cannot start yet. */
   problem: string | undefined = "network is not ready: the node has no pod CIDR";
   readonly #options: Options;
+  #firstAttempt: Promise<void> | undefined;
   #attempts: Promise<void> | undefined;
 
   constructor(options: Options) {
@@ -26,7 +27,15 @@ export class NetworkStarter {
   }
 
   observe(node: Node): void {
-    if (node.spec.podCIDR) this.#attempts ??= this.#start(node, node.spec.podCIDR);
+    const { podCIDR } = node.spec;
+    if (!podCIDR || this.#firstAttempt) return;
+    this.#firstAttempt = this.#attempt(node, podCIDR);
+    this.#attempts = this.#firstAttempt.then(() => this.#retry(node, podCIDR));
+  }
+
+  /** Resolves when `problem` is a finding, and no longer just the state that every start begins in. */
+  async settled(): Promise<void> {
+    await this.#firstAttempt;
   }
 
   /** Resolves when no attempt is in hand. Abort the signal first. */
@@ -34,21 +43,25 @@ export class NetworkStarter {
     await this.#attempts;
   }
 
-  async #start(node: Node, podCidr: string): Promise<void> {
-    const { clock, log, network, runtime, signal, onChange } = this.#options;
-    while (!signal.aborted) {
-      try {
-        await network?.start(node, podCidr);
-        await runtime.setPodCidr(podCidr);
-        this.problem = undefined;
-        return onChange();
-      } catch (error) {
-        const problem = `network is not ready: ${messageOf(error)}`;
-        if (problem !== this.problem && !signal.aborted) log.warn(problem);
-        this.problem = problem;
-        onChange();
-        await sleep(clock, RETRY_MS, signal);
-      }
+  async #retry(node: Node, podCidr: string): Promise<void> {
+    const { clock, signal } = this.#options;
+    while (this.problem !== undefined && !signal.aborted) {
+      await sleep(clock, RETRY_MS, signal);
+      if (!signal.aborted) await this.#attempt(node, podCidr);
     }
+  }
+
+  async #attempt(node: Node, podCidr: string): Promise<void> {
+    const { log, network, runtime, signal, onChange } = this.#options;
+    try {
+      await network?.start(node, podCidr);
+      await runtime.setPodCidr(podCidr);
+      this.problem = undefined;
+    } catch (error) {
+      const problem = `network is not ready: ${messageOf(error)}`;
+      if (problem !== this.problem && !signal.aborted) log.warn(problem);
+      this.problem = problem;
+    }
+    onChange();
   }
 }

@@ -1,5 +1,15 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { eventually, type Host, REGISTRY, shellPod, startFlotilla, startHost } from "./support/host.ts";
+import {
+  eventually,
+  FLOTILLA,
+  type Host,
+  REGISTRY,
+  SANDBOX_IMAGE,
+  shellPod,
+  startFlotilla,
+  startHost,
+  startKubernetes,
+} from "./support/host.ts";
 
 const IDLE = "trap exit TERM; sleep 3600 & wait";
 
@@ -184,4 +194,21 @@ test("an image behind a login is pulled with the pod's pull secret, and not with
   await eventually(async () =>
     expect((await mainOf(kubectl, "stranger")).state.waiting.reason).toBe("ImagePullBackOff"),
   );
+});
+
+test("before the node has a pod CIDR a hostNetwork pod runs, and another waits without being rejected", async () => {
+  // This control plane hands out no ranges, so the test decides when the node gets one.
+  const { kubectl, kubeconfig } = await startKubernetes(host);
+  const flags = ["--kubeconfig", kubeconfig, "--data-dir", `${host.dir}/agent`, "--node-ip", host.address];
+  const agent = host.start([...FLOTILLA, "agent", ...flags, "--sandbox-image", SANDBOX_IMAGE, "--no-keep-pods"]);
+  onTestFinished(async () => void (await agent.kill()));
+  const bound = (name, hostNetwork) => shellPod(name, IDLE, { spec: { nodeName: "node-1", hostNetwork } });
+  await eventually(() => kubectl.apply(bound("host", true), bound("own", false)));
+  await kubectl.ready("host");
+  await eventually(async () => expect(await kubectl("events", "--for=pod/own")).toContain("NetworkNotReady"));
+  expect((await kubectl.get("pod", "own")).status.phase).toBe("Pending");
+
+  await kubectl("patch", "node", "node-1", "-p", '{"spec":{"podCIDR":"10.250.7.0/24"}}');
+  await kubectl.ready("own");
+  expect((await kubectl.get("pod", "own")).status.podIP).toMatch(/^10\.250\.7\./);
 });

@@ -28,6 +28,8 @@ export type ReporterContext = Environment & {
   readonly signal: AbortSignal;
   /** Called with each newer version of the Node. */
   onNode(node: Node): void;
+  /** Resolves when the node's health is known well enough to report. */
+  healthSettled(): Promise<void>;
   /** Whether the node is acting out being cut off. */
   isSilent(): boolean;
 };
@@ -122,6 +124,8 @@ export class NodeReporter {
   async #report(): Promise<number> {
     const { client, clock } = this.#context;
     if (!this.#isRegistered) await this.#register();
+    // A restart that said NotReady for a moment would take every adopted pod out of its Services.
+    await this.#context.healthSettled();
     const node = this.#node;
     const health = this.#health;
     const nowMs = clock.nowMs();
