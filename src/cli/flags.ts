@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from "commander";
+import { parseDurationMs } from "../api/duration.ts";
 
 /** A parser for a flag that takes a whole number. */
 export function wholeNumber(most: number = Number.MAX_SAFE_INTEGER): (text: string) => number {
@@ -22,4 +23,11 @@ export function listOf<Word extends string>(words: readonly Word[]): (text: stri
 /** A parser for a flag that may be given more than once. */
 export function repeated(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
+}
+
+/** A parser for a flag that takes a length of time. */
+export function durationMs(text: string): number {
+  const ms = parseDurationMs(text);
+  if (ms === undefined || ms < 0) throw new InvalidArgumentError("It must be a duration, such as 30s, 5m or 1h30m.");
+  return ms;
 }

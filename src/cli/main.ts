@@ -4,9 +4,11 @@ import { ConnectionError } from "../client/http-transport.ts";
 import { UserError } from "../environment/errors.ts";
 import { addAgentCommand } from "./agent.ts";
 import { addResetCommand } from "./reset.ts";
+import { addScaleCommand } from "./scale.ts";
 import { addSnapshotCommand } from "./snapshot.ts";
 import { addTokenCommand } from "./token.ts";
 import { addUpCommand } from "./up.ts";
+import { addWaitCommand } from "./wait.ts";
 
 const program = new Command("flotilla")
   .description("Kubernetes and a Karmada-compatible federation in one process")
@@ -16,6 +18,8 @@ const program = new Command("flotilla")
 addUpCommand(program);
 addAgentCommand(program);
 addTokenCommand(program);
+addScaleCommand(program);
+addWaitCommand(program);
 addSnapshotCommand(program);
 addResetCommand(program);
 
