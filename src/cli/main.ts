@@ -3,7 +3,9 @@ import { ApiError } from "../api/errors.ts";
 import { ConnectionError } from "../client/http-transport.ts";
 import { UserError } from "../environment/errors.ts";
 import { addAgentCommand } from "./agent.ts";
+import { addCompletionCommand } from "./completion.ts";
 import { addResetCommand } from "./reset.ts";
+import { addRunCommand } from "./run.ts";
 import { addScaleCommand } from "./scale.ts";
 import { addSnapshotCommand } from "./snapshot.ts";
 import { addTokenCommand } from "./token.ts";
@@ -22,6 +24,8 @@ addScaleCommand(program);
 addWaitCommand(program);
 addSnapshotCommand(program);
 addResetCommand(program);
+addRunCommand(program);
+addCompletionCommand(program);
 
 try {
   await program.parseAsync();

@@ -8,6 +8,7 @@ export type AgentDescription = Omit<AgentOptions<Runtime>, "runtime" | "machine"
   readonly runtime: RuntimeKind;
   readonly sandboxImage?: string;
   readonly criEndpoint?: string;
+  readonly failingImages?: ReadonlySet<string>;
   /** The pods that the API has on the node already, which a simulated runtime carries on with. */
   readonly knownPods?: readonly Pod[];
 };
@@ -18,5 +19,9 @@ export async function createAgent(description: AgentDescription): Promise<NodeAg
   const { clock, random, log, rootDir, name: nodeName, address: nodeAddress } = options;
   const machine = options.runtime === "simulated" ? SIMULATED_MACHINE : await inspectMachine(rootDir);
   const context = { clock, random, log, rootDir, nodeName, nodeAddress, sandboxImage, criEndpoint };
-  return new NodeAgent({ ...options, machine, runtime: await startRuntime(options.runtime, context, knownPods) });
+  return new NodeAgent({
+    ...options,
+    machine,
+    runtime: await startRuntime(options.runtime, context, knownPods, options.failingImages),
+  });
 }

@@ -1,4 +1,9 @@
 // The package's public surface. Whatever is exported here keeps working in every later release.
 export { ApiError } from "../api/errors.ts";
+export type { KubeObject, ObjectRef } from "../api/object.ts";
+export { type ResourceType, resourceType } from "../api/resource-type.ts";
 export type { Client } from "../client/client.ts";
+export type { Fault } from "./library/faults.ts";
+export * from "./library/kinds.ts";
+export type { Snapshot } from "./library/snapshot.ts";
 export { type Cluster, type ClusterOptions, startCluster } from "./start-cluster.ts";

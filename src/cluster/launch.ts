@@ -17,8 +17,10 @@ import type { Component } from "../reconcile/component.ts";
 import { Informers } from "../reconcile/informers.ts";
 import type { StoreChoice } from "../store/choice.ts";
 import { type DataDirectory, dataDirectoryError, openDataDirectory } from "../store/data-directory.ts";
+import { forkStore } from "../store/fork.ts";
 import { openStore, recordsFor } from "../store/open.ts";
 import type { Records } from "../store/records.ts";
+import type { SnapshotContent } from "../store/snapshot-format.ts";
 import type { Store } from "../store/store.ts";
 import { claimAddressRanges } from "./address-ranges.ts";
 import { grantRules, runComponents } from "./components.ts";
@@ -44,6 +46,8 @@ export type LaunchSettings = {
   readonly port: number;
   readonly store: StoreChoice;
   readonly nodes: NodeOptions;
+  /** Starts in memory from this state, in place of opening `store`. */
+  readonly forkOf?: SnapshotContent;
   readonly auditLog?: string;
   readonly limits?: Partial<HttpLimits>;
   readonly freezeObjects?: boolean;
@@ -175,13 +179,13 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
 }
 
 async function openStorage(
-  { dataDir, environment, store: choice }: LaunchSettings,
+  { dataDir, environment, store: choice, forkOf }: LaunchSettings,
   directory: DataDirectory,
   records: Records,
   teardown: Teardown,
 ): Promise<{ store: Store; credentials: Credentials }> {
   try {
-    const store = await openStore(choice, directory, records, environment);
+    const store = forkOf ? forkStore(forkOf, environment) : await openStore(choice, directory, records, environment);
     teardown.add(() => store.close());
     const [credentials] = await Promise.all([loadCredentials(store), records.reencrypt(store), directory.stamp()]);
     return { store, credentials };

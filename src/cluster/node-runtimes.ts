@@ -20,7 +20,12 @@ export async function checkRuntime(kind: RuntimeKind, count: number, criEndpoint
 }
 
 /** Loads only the runtime that is asked for. `pods` are those that the API has on the node already. */
-export async function startRuntime(kind: RuntimeKind, context: RuntimeContext, pods: readonly Pod[]): Promise<Runtime> {
+export async function startRuntime(
+  kind: RuntimeKind,
+  context: RuntimeContext,
+  pods: readonly Pod[],
+  failingImages?: ReadonlySet<string>,
+): Promise<Runtime> {
   switch (kind) {
     case "containerd":
       return (await import("../node/runtimes/containerd/containerd-runtime.ts")).startContainerdRuntime(context);
@@ -28,7 +33,7 @@ export async function startRuntime(kind: RuntimeKind, context: RuntimeContext, p
       return (await import("../node/runtimes/process/process-runtime.ts")).startProcessRuntime(context);
     case "simulated": {
       const { SimulatedRuntime } = await import("../node/runtimes/simulated/simulated-runtime.ts");
-      return new SimulatedRuntime(context.clock, pods);
+      return new SimulatedRuntime(context.clock, pods, failingImages);
     }
   }
 }

@@ -26,6 +26,8 @@ export type NodeOptions = HousekeepingOptions & {
   readonly sandboxImage?: string;
   readonly criEndpoint?: string;
   readonly keepPods?: boolean;
+  /** The images that simulated nodes cannot pull. It may change while they run. */
+  readonly failingImages?: ReadonlySet<string>;
   /** Its pods run on the first node. */
   readonly staticPodDir?: string;
   /** Tells apart the simulated clusters of one process, which count from 0. */
@@ -121,6 +123,7 @@ async function startNode(index: number, setting: Setting): Promise<void> {
     criEndpoint,
     ...place,
     runtime: options.runtime,
+    failingImages: options.failingImages,
     knownPods: informers.of(Pods).index(byNode).get(name),
     client: controlPlane.clientFor(nodeUser(name), "kubelet"),
     cluster: sources.forNode(name),

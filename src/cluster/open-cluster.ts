@@ -6,7 +6,7 @@ import { systemRandom } from "../environment/random.ts";
 import { applyManifests, checkManifests } from "../operations/apply.ts";
 import { readManifests } from "../operations/manifests.ts";
 import { parseStoreChoice, type StoreOptions } from "../store/choice.ts";
-import { type LaunchedCluster, launchCluster } from "./launch.ts";
+import { type LaunchedCluster, type LaunchSettings, launchCluster } from "./launch.ts";
 import type { NodeOptions } from "./nodes.ts";
 import { type OptionalComponent, standardComponents, standardParts } from "./standard.ts";
 
@@ -22,6 +22,7 @@ export type ClusterDescription = StoreOptions &
     readonly logFormat?: LogFormat;
     readonly auditLog?: string;
     readonly clock?: Clock;
+    readonly forkOf?: LaunchSettings["forkOf"];
   };
 
 export type OpenCluster = LaunchedCluster & { readonly applied: readonly KubeObject[] };
@@ -39,6 +40,7 @@ export async function openCluster(description: ClusterDescription): Promise<Open
     dataDir,
     nodes: { ...description, dataDir, count: description.nodes },
     bind,
+    forkOf: description.forkOf,
     auditLog: description.auditLog,
     port,
     store,

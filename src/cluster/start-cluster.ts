@@ -1,53 +1,56 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { administrator } from "../apiserver/identity.ts";
-import { Client } from "../client/client.ts";
-import { copyingTransport } from "./copying-transport.ts";
+import { UserError } from "../environment/errors.ts";
+import { contentOf } from "../store/snapshot-format.ts";
+import { type Faults, faultsOf } from "./library/faults.ts";
+import { type ApiHandle, apiHandleOf } from "./library/handle.ts";
+import { type CommonOptions, resolveOptions } from "./library/options.ts";
+import { capturedIn, type Snapshot, snapshotOf } from "./library/snapshot.ts";
+import { type ClusterClock, createClock, publicClock, settle } from "./library/time.ts";
 import { openCluster } from "./open-cluster.ts";
 import { Teardown } from "./teardown.ts";
 
-export type ClusterOptions = {
-  /** The default is a temporary directory, removed by `stop()`. */
-  readonly dataDir?: string;
-  /** The default, 0, picks a free one. */
-  readonly port?: number;
-  /** The default is `memory`. */
-  readonly store?: "memory" | "embedded";
-  /** The default is `simulated`. */
-  readonly runtime?: "simulated" | "process" | "containerd";
-  /** The default is 1; 0 gives a control plane alone. */
-  readonly nodes?: number;
-  /** Manifest files, or directories of them, to apply before the start resolves. */
-  readonly apply?: readonly string[];
+export type ClusterOptions = CommonOptions & {
+  /** Starts as a copy of another cluster, and by default with its kind of clock and its number of nodes. */
+  readonly from?: Snapshot;
 };
 
-export type Cluster = {
-  readonly kubeconfigPath: string;
-  /** An administrator's client, which calls straight into the server. */
-  readonly client: Client;
-  stop(): Promise<void>;
-};
+export type Cluster = ApiHandle &
+  AsyncDisposable & {
+    readonly clock: ClusterClock;
+    readonly faults: Faults;
+    snapshot(): Promise<Snapshot>;
+    /** Leaves nothing running. It is safe to call twice. */
+    stop(): Promise<void>;
+  };
 
 /** Starts a cluster in this process, and resolves when it is usable. */
 export function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
-  const { port = 0, store = "memory", runtime = "simulated", nodes = 1, apply } = options;
   const teardown = new Teardown();
+  const stop = (): Promise<void> => teardown.run();
   return teardown.guarding(async () => {
-    const dataDir = options.dataDir ?? (await mkdtemp(join(tmpdir(), "flotilla-")));
-    if (options.dataDir === undefined) teardown.add(() => rm(dataDir, { recursive: true, force: true }));
-    const cluster = await openCluster({
-      dataDir,
-      port,
-      bind: "127.0.0.1",
-      store,
-      runtime,
-      nodes,
-      apply,
-      logLevel: "warn",
-    });
+    const origin = options.from && capturedIn(options.from);
+    const { nodes = origin?.nodes, clock: clockKind = origin?.clock ?? "real" } = options;
+    const description = await resolveOptions({ ...options, nodes }, teardown);
+    const { runtime, store } = description;
+    if (origin && (store !== "memory" || runtime !== "simulated")) {
+      throw new UserError("A cluster that starts `from` a snapshot needs the memory store and simulated nodes.");
+    }
+    const clock = createClock(clockKind, runtime, origin?.nowMs);
+    const failingImages = runtime === "simulated" ? new Set<string>() : undefined;
+    const cluster = await openCluster({ ...description, clock, failingImages, forkOf: origin?.content });
     teardown.add(cluster.stop);
-    const client = new Client(copyingTransport(cluster.server.transportFor(administrator("admin"), "flotilla")));
-    return { kubeconfigPath: cluster.kubeconfigPath, client, stop: () => teardown.run() };
+    await settle(clock);
+
+    return {
+      ...apiHandleOf(cluster),
+      clock: publicClock(clock),
+      faults: faultsOf(cluster, failingImages),
+      async snapshot() {
+        await settle(clock);
+        const content = contentOf(cluster.store.cache);
+        return snapshotOf({ content, nowMs: clock.nowMs(), nodes: description.nodes, clock: clockKind });
+      },
+      stop,
+      [Symbol.asyncDispose]: stop,
+    };
   });
 }

@@ -1,7 +1,10 @@
 import { spawn, spawnSync } from "node:child_process";
 import { homedir } from "node:os";
 
-const tools = `${process.env.REFERENCE_HOME ?? `${homedir()}/.cache/flotilla-reference`}/bin`;
+const home = process.env.REFERENCE_HOME ?? `${homedir()}/.cache/flotilla-reference`;
+const tools = `${home}/bin`;
+
+export const CURRENT_NODE = `${home}-node/bin/node`;
 
 /** The environment of every command: the installed tools are on the PATH, and no proxy stands in the way. */
 export const toolEnvironment = {

@@ -37,12 +37,14 @@ export class SimulatedRuntime implements Runtime, Script {
   readonly features = { executes: false, isolates: false };
   readonly script: Script = this;
   readonly #clock: Clock;
+  readonly #failingImages: ReadonlySet<string> | undefined;
   readonly #stages = new Map<string, Stage>();
   #addresses: AddressPool | undefined;
   #listener: ((report: RuntimeContainer) => void) | undefined;
 
   /** `pods` are those already on the node. They go on as their status left them. */
-  constructor(clock: Clock, pods: readonly Pod[] = []) {
+  constructor(clock: Clock, pods: readonly Pod[] = [], failingImages?: ReadonlySet<string>) {
+    this.#failingImages = failingImages;
     this.#clock = clock;
     for (const pod of pods) if (pod.status?.podIP && !isPodFinished(pod)) this.#restore(pod);
   }
@@ -214,6 +216,7 @@ export class SimulatedRuntime implements Runtime, Script {
   }
 
   async findImage(name: string, pod: Pod): Promise<Image | undefined> {
+    if (this.#failingImages?.has(name)) return undefined;
     const isFailing = rolesOf(pod.spec).some(
       ([each]) => each.image === name && behaviourOf(pod, each.name).isPullFailing,
     );
@@ -222,7 +225,7 @@ export class SimulatedRuntime implements Runtime, Script {
 
   async pullImage(name: string, pod: Pod): Promise<Image> {
     const image = await this.findImage(name, pod);
-    if (image === undefined) throw new Error("the pod's annotations ask for a simulated pull failure");
+    if (image === undefined) throw new Error("a simulated pull failure was asked for");
     return image;
   }
 

@@ -1,4 +1,4 @@
-import type { Transport } from "../client/transport.ts";
+import type { Transport } from "../../client/transport.ts";
 
 /** Inside Flotilla objects are shared and never changed. A library user gets copies, and may do as they like. */
 export function copyingTransport(inner: Transport): Transport {
