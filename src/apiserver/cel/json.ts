@@ -48,15 +48,20 @@ class JsonMap extends CelMap {
     if (converted !== undefined) return converted;
     const field = this.#type.fields?.get(name);
     const json = own(this.#record, field?.key ?? name);
-    // A declared field that is null counts as absent.
-    if (json === undefined || (json === null && field)) return undefined;
+    if (isAbsent(json, field !== undefined)) return undefined;
     const value = fromJson(json, field?.type ?? parameterOf(this.#type, 1));
     this.#converted.set(name, value);
     return value;
   }
 
   keys(): readonly string[] {
-    this.#keys ??= Object.keys(this.#record).filter((key) => this.#record[key] !== undefined);
+    const isPresent = (key: string): boolean => !isAbsent(this.#record[key], this.#type.fields?.has(key));
+    this.#keys ??= Object.keys(this.#record).filter(isPresent);
     return this.#keys;
   }
+}
+
+/** A declared field that is null counts as absent. */
+function isAbsent(json: unknown, isDeclared = false): boolean {
+  return json === undefined || (json === null && isDeclared);
 }

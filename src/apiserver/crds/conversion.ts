@@ -9,8 +9,11 @@ import { type SchemaNode, schemaOfVersion } from "./schema-node.ts";
 /** Turns objects of other versions into one version, keeping their order. */
 export type Converter = (objects: readonly KubeObject[], apiVersion: string) => Promise<readonly KubeObject[]>;
 
+/** The versions of ConversionReview that can be sent to a webhook. */
+export const REVIEW_VERSIONS: readonly string[] = ["v1", "v1beta1"];
+
 export function storageVersionOf({ versions }: CustomResourceDefinitionSpec): string | undefined {
-  return versions.find(({ storage }) => storage)?.name;
+  return versions?.find(({ storage }) => storage)?.name;
 }
 
 /**
@@ -56,6 +59,6 @@ export function conversionFor(
 }
 
 function pruned(schema: SchemaNode | undefined, object: KubeObject): KubeObject {
-  const value = schema && prune(schema, object, { metadata: object.metadata }, true).value;
+  const value = schema && prune(schema, object, undefined, true).value;
   return isKubeObject(value) ? value : object;
 }

@@ -5,19 +5,23 @@ import { isConditionTrue } from "../../rules/conditions.ts";
 import type { ServerContext } from "../context.ts";
 import { collectionOf } from "../registry.ts";
 import type { Resource } from "../resource.ts";
+import { WebhookCaller } from "../webhooks/caller.ts";
 import type { Checks } from "./checks.ts";
 import { customResource } from "./custom-resource.ts";
+import { webhookConverter } from "./webhook-converter.ts";
 
 /** Keeps the registry in step with the stored definitions. Make it once all built-in kinds are registered. */
 export class Serving {
   readonly #server: ServerContext;
   readonly #checks: () => Checks;
+  readonly #caller: WebhookCaller;
   readonly #builtins: ReadonlySet<string>;
   readonly #resources = new Map<string, readonly Resource[]>();
 
   constructor(server: ServerContext, checks: () => Checks) {
     this.#server = server;
     this.#checks = checks;
+    this.#caller = new WebhookCaller(server);
     this.#builtins = new Set(server.registry.all().flatMap((each) => [collectionOf(each), qualifiedName(each.type)]));
   }
 
@@ -47,7 +51,9 @@ export class Serving {
   #build(definition: CustomResourceDefinition | undefined): Resource[] {
     const { spec, names } = servedPartOf(definition);
     if (spec === undefined || names === undefined) return [];
-    const served = { spec, names, checks: this.#checks, converter: undefined };
+    const webhook = spec.conversion?.webhook;
+    const converter = webhook?.clientConfig && webhookConverter(this.#server, this.#caller, webhook);
+    const served = { spec, names, checks: this.#checks, converter };
     return spec.versions.filter((version) => version.served).map((version) => customResource(served, version));
   }
 }
