@@ -3,10 +3,10 @@ import type { DaemonSet } from "../../api/types/apps-v1.ts";
 import type { Node, Pod, PodSpec, PodTemplateSpec, Toleration } from "../../api/types/core-v1.ts";
 import { own } from "../../api/values.ts";
 import { matchesNodeAffinity } from "../../rules/node-affinity.ts";
+import { withLabels } from "../../rules/pod-template.ts";
 import { untoleratedTaint } from "../../rules/taints.ts";
 import { REVISION_LABEL } from "../workloads/history.ts";
 import { podFromTemplate } from "../workloads/pods.ts";
-import { withLabels } from "../workloads/template.ts";
 
 const TEMPLATE_GENERATION = "deprecated.daemonset.template.generation";
 const GENERATION_LABEL = "pod-template-generation";

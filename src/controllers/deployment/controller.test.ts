@@ -14,7 +14,7 @@ import {
   workload,
 } from "../../../test/support/workloads.ts";
 import { Deployments, ReplicaSets } from "../../api/types/apps-v1.ts";
-import { nameWithHash, templateHash } from "../workloads/template.ts";
+import { nameWithHash, templateHash } from "../../rules/pod-template.ts";
 import { REVISION } from "./versions.ts";
 
 const NEVER_STARTS = { image: "app:bad", schedulingGates: [{ name: "example.com/hold" }] };

@@ -3,9 +3,9 @@ import { controllerReference, type Draft } from "../../api/object.ts";
 import type { Deployment, ReplicaSet } from "../../api/types/apps-v1.ts";
 import type { PodTemplateSpec } from "../../api/types/core-v1.ts";
 import { deepEqual, own } from "../../api/values.ts";
+import { nameWithHash, templateHash, withLabels } from "../../rules/pod-template.ts";
 import { type RolloutBounds, rolloutBounds } from "../../rules/rollout.ts";
 import { oldestFirst } from "../workloads/order.ts";
-import { nameWithHash, templateHash, withLabels } from "../workloads/template.ts";
 
 export const REVISION = "deployment.kubernetes.io/revision";
 /** The Deployment's size, and that plus its surge, when a set was last scaled. A difference means it was resized. */

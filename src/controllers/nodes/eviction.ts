@@ -3,10 +3,10 @@ import { type Node, Nodes, type Pod, Pods, type Taint } from "../../api/types/co
 import { deepEqual } from "../../api/values.ts";
 import { type Action, event, recheck, remove, updateStatus } from "../../reconcile/actions.ts";
 import { defineController } from "../../reconcile/controller.ts";
+import { Stalls } from "../../reconcile/stalls.ts";
 import { tolerates } from "../../rules/taints.ts";
 import { disruptedConditions } from "../pods/disruption.ts";
 import { byNode } from "../pods/indexes.ts";
-import { Stalls } from "./stalls.ts";
 
 /** `taints` are the NoExecute ones of the pod's node, and `sinceMs` is when the pod's time under them began to run. */
 export type Observed = { readonly pod: Pod; readonly taints: readonly Taint[]; readonly sinceMs: number };

@@ -4,8 +4,8 @@ import { Leases } from "../../api/types/coordination-v1.ts";
 import { type Node, type NodeCondition, Nodes } from "../../api/types/core-v1.ts";
 import { type Action, event, recheck, update, updateStatus } from "../../reconcile/actions.ts";
 import { defineController } from "../../reconcile/controller.ts";
+import { Stalls } from "../../reconcile/stalls.ts";
 import { findCondition, withCondition } from "../../rules/conditions.ts";
-import { Stalls } from "./stalls.ts";
 import { readinessOf, withConditionTaints } from "./taints.ts";
 
 const GRACE_MS = 50_000;

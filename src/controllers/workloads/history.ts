@@ -12,9 +12,9 @@ import { deepEqual, isRecord, valueAt } from "../../api/values.ts";
 import { type Action, create, patch, remove } from "../../reconcile/actions.ts";
 import type { Triggers } from "../../reconcile/controller.ts";
 import type { Informer } from "../../reconcile/informer.ts";
+import { nameWithHash, templateHash, withSortedKeys } from "../../rules/pod-template.ts";
 import { createdAtMs, sortedBy } from "./order.ts";
 import { type Dependants, watchDependants } from "./ownership.ts";
-import { nameWithHash, templateHash, withSortedKeys } from "./template.ts";
 
 /** On a pod, it says which revision the pod was made from. */
 export const REVISION_LABEL = "controller-revision-hash";

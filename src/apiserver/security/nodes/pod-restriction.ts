@@ -4,9 +4,9 @@ import { TokenRequests } from "../../../api/types/authentication-v1.ts";
 import { Nodes, PersistentVolumeClaims, PersistentVolumes, type Pod, Pods } from "../../../api/types/core-v1.ts";
 import { CSIDrivers } from "../../../api/types/storage-v1.ts";
 import { deepEqual } from "../../../api/values.ts";
+import { MIRROR_ANNOTATION, POD_REFERENCES } from "../../../rules/pod-references.ts";
 import type { Admission } from "../../admission.ts";
 import type { Reader } from "../../context.ts";
-import { MIRROR_ANNOTATION, POD_REFERENCES } from "./pod-references.ts";
 
 const OWN_PODS = "pods with spec.nodeName set to itself";
 

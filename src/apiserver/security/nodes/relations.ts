@@ -9,8 +9,13 @@ import {
 import { ResourceSlices } from "../../../api/types/resource-v1.ts";
 import { VolumeAttachments } from "../../../api/types/storage-v1.ts";
 import { Buckets } from "../../../reconcile/indexes.ts";
+import {
+  MIRROR_ANNOTATION,
+  POD_REFERENCES,
+  type ReferencedResource,
+  volumeUsesSecret,
+} from "../../../rules/pod-references.ts";
 import type { Reader } from "../../context.ts";
-import { MIRROR_ANNOTATION, POD_REFERENCES, type ReferencedResource, volumeUsesSecret } from "./pod-references.ts";
 
 export type RelatedResource =
   ReferencedResource | "pods" | "persistentvolumes" | "volumeattachments" | "resourceslices";

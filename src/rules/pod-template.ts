@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
-import { stringifyJson } from "../../api/json.ts";
-import type { Labels } from "../../api/labels.ts";
-import type { PodTemplateSpec } from "../../api/types/core-v1.ts";
-import { isList, isRecord } from "../../api/values.ts";
-import { NAME_ALPHABET } from "../../environment/random.ts";
+import { stringifyJson } from "../api/json.ts";
+import type { Labels } from "../api/labels.ts";
+import type { PodTemplateSpec } from "../api/types/core-v1.ts";
+import { isList, isRecord } from "../api/values.ts";
+import { NAME_ALPHABET } from "../environment/random.ts";
 
 const HASH_LENGTH = 10;
 const LONGEST_NAME = 253;

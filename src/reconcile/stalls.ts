@@ -1,5 +1,5 @@
-import type { Cancel, Clock } from "../../environment/clock.ts";
-import { onAbort } from "../../environment/lifetime.ts";
+import type { Cancel, Clock } from "../environment/clock.ts";
+import { onAbort } from "../environment/lifetime.ts";
 
 const TICK_MS = 5000;
 const LONGEST_ORDINARY_GAP_MS = 2 * TICK_MS;

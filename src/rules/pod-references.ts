@@ -1,5 +1,5 @@
-import type { Container, PersistentVolume, Pod, Volume } from "../../../api/types/core-v1.ts";
-import { valueAt } from "../../../api/values.ts";
+import type { Container, PersistentVolume, Pod, Volume } from "../api/types/core-v1.ts";
+import { valueAt } from "../api/values.ts";
 
 export const MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
 
