@@ -33,7 +33,7 @@ export function addAgentCommand(program: Command): void {
     .option("--context <name>", "the context in that kubeconfig")
     .addOption(dataDir.default(join(homedir(), ".flotilla", "agent"), "~/.flotilla/agent"))
     .option("--node-name <name>", "the default is the host's name")
-    .option("--node-ip <address>", "where other machines reach this one; the default is that of the default route")
+    .option("--node-ip <address>", "where other machines reach this one; the default is the one that faces the server")
     .option("--node-label <key=value>", "a label of the Node; may be repeated", repeated)
     .option("--port <number>", "the port of the node's own server (10250); 0 picks a free one", wholeNumber(65535))
     .addOption(runtime.default("containerd"))

@@ -7,7 +7,7 @@ import { messageOf, systemCodeOf, UserError } from "../environment/errors.ts";
 import { childLifetime } from "../environment/lifetime.ts";
 import type { HousekeepingOptions } from "../node/housekeeping/settings.ts";
 import { BridgeNetwork } from "../node/network/bridge/bridge-network.ts";
-import { machineAddress } from "../node/network/machine.ts";
+import { addressToward, machineAddress } from "../node/network/machine.ts";
 import { asIpv4 } from "../node/network/service-ports.ts";
 import { KUBELET_PORT, serveNode } from "../node/server/https-server.ts";
 import { RemoteSource } from "../node/sources/remote-source.ts";
@@ -131,7 +131,9 @@ export function startRemoteAgent(
     teardown.add(directory.release);
     const place = await findPlace(options);
     const access = await openAccess(options, { ...environment, signal }, teardown);
-    await runNode(options, place, { ...environment, ...access }, teardown);
+    // Of several networks, the one that leads to the server is most likely the one that the other nodes are on.
+    const nearer = options.nodeIp === undefined ? await addressToward(new URL(access.server).hostname) : undefined;
+    await runNode(options, { ...place, address: nearer ?? place.address }, { ...environment, ...access }, teardown);
     return { name: access.name, server: access.server, stop: () => teardown.run() };
   });
 }

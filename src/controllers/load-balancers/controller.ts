@@ -77,6 +77,8 @@ function plan(observed: Observed): Action[] {
   const ingress = addresses.map((ip) => ({ ip, ipMode: "VIP" }));
   const status = { ...service.status, loadBalancer: ingress.length > 0 ? { ingress } : {} };
   if (ingress.length > 0) notes.push(event(service, "EnsuredLoadBalancer", `Answering on ${addresses.join(", ")}`));
+  if (service.spec.loadBalancerIP)
+    notes.push(warning(service, "IgnoredField", "loadBalancerIP is ignored. Use externalIPs"));
   return [updateStatus(Services, { ...service, status }), ...notes];
 }
 

@@ -1,11 +1,14 @@
 /** What this machine's own network looks like. Where there is no /proc, it has no routes to tell of. */
 
+import { createSocket } from "node:dgram";
+import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { type Cidr, isLoopback, parseIp } from "../../api/ip.ts";
 
 export type Route = { readonly device: string; readonly destination: Cidr };
 
+const DISCARD_PORT = 9;
 const ROUTE_TABLE = "/proc/net/route";
 
 /** The kernel prints an address as a little-endian number. */
@@ -36,6 +39,16 @@ export function machineAddress(): string {
   const chosen =
     candidates.find(({ device }) => device === uplink) ?? candidates.find(({ device }) => !device.startsWith("flo"));
   return chosen?.address ?? "127.0.0.1";
+}
+
+/** The address that this machine has on the way to a host, if there is such a way. Nothing is sent. */
+export async function addressToward(host: string): Promise<string | undefined> {
+  const socket = createSocket("udp4");
+  socket.connect(DISCARD_PORT, host);
+  const [outcome] = await Promise.allSettled([once(socket, "connect")]);
+  const address = outcome.status === "fulfilled" ? socket.address().address : undefined;
+  socket.close();
+  return address === undefined || isLoopbackAddress(address) ? undefined : address;
 }
 
 export function isLoopbackAddress(address: string): boolean {

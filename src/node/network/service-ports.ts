@@ -3,7 +3,7 @@
 import { formatCidr, formatIp, parseCidr, parseIp } from "../../api/ip.ts";
 import { keyOfRef } from "../../api/object.ts";
 import type { Service, ServicePort } from "../../api/types/core-v1.ts";
-import type { EndpointSlice } from "../../api/types/discovery-v1.ts";
+import type { EndpointHints, EndpointSlice } from "../../api/types/discovery-v1.ts";
 import type { Indexer } from "../../reconcile/indexes.ts";
 
 const PROTOCOLS = ["tcp", "udp", "sctp"] as const;
@@ -15,6 +15,8 @@ export type Backend = {
   readonly nodeName: string | undefined;
   /** One that is not ready is terminating, but still serves. */
   readonly isReady: boolean;
+  /** The nodes and zones whose traffic it should take. */
+  readonly hints: EndpointHints | undefined;
 };
 
 /** One port of one Service: the ways in, and where they lead. */
@@ -65,14 +67,14 @@ function backendsOf({ name = "", protocol = "TCP" }: ServicePort, slices: readon
   for (const { ports, endpoints } of slices.filter(({ addressType }) => addressType === "IPv4")) {
     const port = ports?.find((each) => (each.name ?? "") === name && (each.protocol ?? "TCP") === protocol)?.port;
     if (!isPort(port)) continue;
-    for (const { addresses, conditions = {}, nodeName } of endpoints ?? []) {
+    for (const { addresses, conditions = {}, nodeName, hints } of endpoints ?? []) {
       const address = asIpv4(addresses[0]);
       const isReady = conditions.ready !== false;
       const isDraining = conditions.terminating === true && conditions.serving !== false;
       if (address === undefined || !(isReady || isDraining)) continue;
       // While it moves between slices, an endpoint is in both.
       const key = `${address}:${port}`;
-      if (!backends.get(key)?.isReady) backends.set(key, { address, port, nodeName, isReady });
+      if (!backends.get(key)?.isReady) backends.set(key, { address, port, nodeName, isReady, hints });
     }
   }
   return [...backends].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, backend]) => backend);

@@ -30,6 +30,7 @@ export type BridgeOptions = Environment & {
   onBridge?(address: string): Promise<void>;
 };
 
+const ZONE_LABEL = "topology.kubernetes.io/zone";
 const TABLE_CHECK_MS = 30_000;
 /** After this long without the lists, a start fails, and the Node says why it is not ready. */
 const LIST_PATIENCE_MS = 10_000;
@@ -50,9 +51,10 @@ export class BridgeNetwork implements NodeNetwork {
     if (this.#isUp) return;
     const podCidr = asIpv4Range(range);
     if (podCidr === undefined) throw new Error(`pods need an IPv4 range, but the node has ${range}`);
+    const { name, labels } = node.metadata;
     this.#attempt = childLifetime();
     try {
-      await this.#bringUp({ name: node.metadata.name, podCidr }, this.#attempt.signal);
+      await this.#bringUp({ name, podCidr, zone: labels?.[ZONE_LABEL] }, this.#attempt.signal);
       this.#isUp = true;
     } catch (error) {
       this.#attempt.abort();

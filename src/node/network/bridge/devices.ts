@@ -2,10 +2,10 @@
 
 import { existsSync } from "node:fs";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { addressAt, expectCidr, formatIp } from "../../../api/ip.ts";
+import { addressAt, expectCidr, formatCidr, formatIp } from "../../../api/ip.ts";
 import { writeAtomically } from "../../../environment/files.ts";
 import type { Logger } from "../../../environment/log.ts";
-import { deviceWithAddress } from "../machine.ts";
+import { deviceWithAddress, machineRoutes } from "../machine.ts";
 import type { NetworkNames } from "./names.ts";
 import { runBatch, runTool } from "./tools.ts";
 
@@ -56,8 +56,20 @@ async function filterBridgedTraffic(log: Logger): Promise<void> {
   if (existsSync(BRIDGE_FILTERING)) await switchOn(BRIDGE_FILTERING);
 }
 
+/** Two bridges with one range would each lose the other's traffic. */
+function refuseRival(bridge: string, podCidr: string): void {
+  const rival = machineRoutes().find(
+    ({ device, destination }) =>
+      device !== bridge && device.startsWith("flotilla") && formatCidr(destination) === podCidr,
+  );
+  if (rival === undefined) return;
+  const remedy = `Run \`flotilla reset\` on its data directory, or \`ip link delete ${rival.device}\` if that is gone`;
+  throw new Error(`another node's bridge has the range ${podCidr}. ${remedy}`);
+}
+
 /** Leaves a bridge that is already there, with its pods, as it is. */
 export async function ensureBridge({ bridge }: NetworkNames, podCidr: string, mtu: number, log: Logger): Promise<void> {
+  refuseRival(bridge, podCidr);
   const gateway = gatewayOf(podCidr);
   const address = `${gateway}/${expectCidr(podCidr).prefixLength}`;
   const hasOtherRange =

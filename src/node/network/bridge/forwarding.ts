@@ -1,14 +1,18 @@
 /** Docker, and some firewalls, make iptables drop whatever is forwarded. No rule in another table can overrule that. */
 
 import type { NetworkNames } from "./names.ts";
-import { findTool, runTool } from "./tools.ts";
+import { runTool } from "./tools.ts";
 
 function exceptionsFor({ bridge, tunnel }: NetworkNames): string[] {
   return [bridge, tunnel].flatMap((device) => [`FORWARD -i ${device} -j ACCEPT`, `FORWARD -o ${device} -j ACCEPT`]);
 }
 
-async function forwardRules(): Promise<string[]> {
-  return findTool("iptables") === undefined ? [] : (await runTool("iptables", ["-w", "-S", "FORWARD"])).split("\n");
+/** An iptables that is missing, or that this kernel does not support, drops nothing. */
+function forwardRules(): Promise<string[]> {
+  return runTool("iptables", ["-w", "-S", "FORWARD"]).then(
+    (output) => output.split("\n"),
+    () => [],
+  );
 }
 
 export async function allowForwarding(names: NetworkNames): Promise<void> {

@@ -8,7 +8,7 @@ import { portChains } from "./service-chains.ts";
 import { staleFlows } from "./stale-flows.ts";
 import { checkNetworkTools } from "./tools.ts";
 
-const node = { name: "here", podCidr: "10.244.0.0/24" };
+const node = { name: "here", podCidr: "10.244.0.0/24", zone: "east" };
 const web = (spec = {}, more = {}) => service("web", { clusterIP: "10.96.0.9", ...spec }, more);
 const nodePort = { ports: [{ name: "http", port: 80, nodePort: 30080 }] };
 const near = { address: "10.244.0.2", nodeName: "here" };
@@ -40,7 +40,10 @@ function reached(table, map, key) {
 const both = [near.address, far.address];
 const draining = { ...near, conditions: TERMINATING };
 const unready = { ...near, conditions: { ready: false, serving: false } };
+const meantFor = (endpoint, name) => ({ ...endpoint, hints: { forZones: [{ name }] } });
 test.each([
+  ["those meant for its zone", {}, [meantFor(near, "west"), meantFor(far, "east")], [far.address], [far.address]],
+  ["all, if some have no hint", {}, [near, meantFor(far, "east")], both, both],
   ["every ready endpoint", {}, [near, far], both, both],
   ["no endpoint that is not ready", {}, [unready, far], [far.address], [far.address]],
   ["no terminating endpoint while one is ready", {}, [draining, far], [far.address], [far.address]],

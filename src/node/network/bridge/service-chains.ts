@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import { type Backend, type ProxiedPort, preferReady } from "../service-ports.ts";
 import type { Chain, Collection } from "./nft-script.ts";
 
-export type ThisNode = { readonly name: string; readonly podCidr: string };
+export type ThisNode = { readonly name: string; readonly podCidr: string; readonly zone?: string };
 
 /** The chain that each kind of address leads to. Undefined when the port has no endpoints to offer that way. */
 export type PortChains = {
@@ -28,6 +28,16 @@ function digest(text: string): string {
 
 function atRandom(choices: readonly string[]): string {
   return `{ ${choices.map((choice, index) => `${index} : ${choice}`).join(", ")} }`;
+}
+
+/** Hints count only if every ready endpoint has one and some are meant for this node. Otherwise all endpoints are used. */
+function closest(backends: readonly Backend[], { name, zone }: ThisNode): readonly Backend[] {
+  const ready = backends.filter(({ isReady }) => isReady);
+  const hintedAt = (kind: "forNodes" | "forZones", here: string | undefined): Backend[] | undefined => {
+    const meant = ready.filter(({ hints }) => hints?.[kind]?.some((hint) => hint.name === here));
+    return meant.length > 0 && ready.every(({ hints }) => hints?.[kind]?.length) ? meant : undefined;
+  };
+  return hintedAt("forNodes", name) ?? hintedAt("forZones", zone) ?? backends;
 }
 
 class PortBuilder {
@@ -82,7 +92,7 @@ export function portChains(port: ProxiedPort, node: ThisNode): PortChains {
   if (backends.length === 0)
     return { internal: undefined, external: undefined, loadBalancer: undefined, chains, collections };
 
-  const anywhere = builder.chain("any", builder.balance(backends));
+  const anywhere = builder.chain("any", builder.balance(closest(backends, node)));
   const here = (): string[] => builder.balance(backends.filter(({ nodeName }) => nodeName === node.name));
   // A pod keeps its address. Anyone else is given the node's, so that the answer comes back this way.
   const internal = builder.chain("internal", [

@@ -72,7 +72,7 @@ test("a port that cannot be served gets an Event, and is taken once it is free",
   const squatter = createServer().listen(PORT, dead);
   await once(squatter, "listening");
   const status = { loadBalancer: { ingress: [{ ip: dead }] } };
-  const spec = { type: "LoadBalancer", loadBalancerClass: "example.com/other" };
+  const spec = { type: "LoadBalancer", loadBalancerClass: "example.com/other", internalTrafficPolicy: "Local" };
   const [web] = await put(
     service("web", { ...spec, ports: [...ports, { name: "dns", port: 53, protocol: "UDP" }] }),
     slice("web", [a]),
@@ -81,7 +81,7 @@ test("a port that cannot be served gets an Event, and is taken once it is free",
 
   await vi.waitFor(async () => {
     const { items } = await client.list(Events, { fieldSelector: "involvedObject.name=web,type=Warning" });
-    expect(items.map(({ reason }) => reason).sort()).toEqual(["FailedToBind", "UnsupportedProtocol"]);
+    expect(items.map(({ reason }) => reason).sort()).toEqual(["FailedToBind", "IgnoredField", "UnsupportedProtocol"]);
   }, 10_000);
   await once(squatter.close(), "close");
   await clock.advance(5000);

@@ -43,6 +43,16 @@ function addressesOf(
   return new Map(addresses.map((address) => [`${address.host}:${address.port}`, address]));
 }
 
+function ignoredIn(port: ProxiedPort): string[] {
+  const uses = {
+    internalTrafficPolicy: port.isInternalLocal,
+    externalTrafficPolicy: port.isExternalLocal,
+    loadBalancerSourceRanges: port.sourceRanges !== undefined,
+    externalIPs: !port.externalIps.every(isLoopbackAddress),
+  };
+  return Object.entries(uses).flatMap(([field, isUsed]) => (isUsed ? [field] : []));
+}
+
 /** Stops accepting. Connections that are open go on to their end. */
 function shut({ server, cancelRetry }: Door): void {
   cancelRetry?.();
@@ -93,11 +103,19 @@ export class TcpProxy implements NodeNetwork {
 
   #serve(serviceKey: string, port: ProxiedPort, existing: OpenPort | undefined): OpenPort {
     const open = existing ?? { balancer: new Balancer(port), doors: new Map<string, Door>() };
+    const ignoredBefore = existing ? ignoredIn(existing.balancer.port) : [];
     open.balancer.port = port;
     if (port.protocol !== "tcp") {
       const message = `Port ${port.port}/${port.protocol.toUpperCase()} is not served: the process runtime proxies only TCP`;
       if (existing === undefined) this.#warn(serviceKey, "UnsupportedProtocol", message);
       return open;
+    }
+    for (const field of ignoredIn(port).filter((each) => !ignoredBefore.includes(each))) {
+      this.#warn(
+        serviceKey,
+        "IgnoredField",
+        `${field} has no effect on the process runtime, whose nodes are one machine`,
+      );
     }
     for (const [name, address] of addressesOf(port, this.#options)) {
       if (!open.doors.has(name)) open.doors.set(name, this.#listen(serviceKey, address, open.balancer));
