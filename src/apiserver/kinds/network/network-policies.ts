@@ -110,6 +110,8 @@ function validate({ spec }: NetworkPolicy): FieldErrors {
   ];
 }
 
+const NOT_ENFORCED = "Flotilla stores NetworkPolicies, but its nodes do not enforce them";
+
 function warnings({ spec }: NetworkPolicy): string[] {
   return peersOf(spec).flatMap(({ path, peer: { ipBlock } }) => [
     ...cidrWarnings(`${path}.ipBlock.cidr`, ipBlock?.cidr ?? ""),
@@ -122,7 +124,7 @@ export const networkPolicies: Resource = defineResource<NetworkPolicy>({
   defaults: (policy) => withFields(policy, { spec: defaultSpec(policy.spec) }),
   isNewGeneration: specChanged,
   validate,
-  warnings,
+  warnings: (policy) => [...warnings(policy), NOT_ENFORCED],
   columns: [
     nameColumn,
     {
