@@ -1,9 +1,11 @@
 import { crdsPart } from "../apiserver/crds/part.ts";
 import { discoveryPart } from "../apiserver/discovery/part.ts";
 import { clusterKindsPart } from "../apiserver/kinds/cluster-part.ts";
+import { openShiftPart } from "../apiserver/kinds/openshift/part.ts";
 import { workloadsPart } from "../apiserver/kinds/workloads/part.ts";
 import type { PartFactory } from "../apiserver/part.ts";
 import { securityPart } from "../apiserver/security/part.ts";
+import { deploymentConfigController } from "../controllers/deployment-config/controller.ts";
 import { housekeepingControllers } from "../controllers/housekeeping.ts";
 import { quotaController } from "../controllers/quota/controller.ts";
 import { securityControllers } from "../controllers/security.ts";
@@ -19,7 +21,7 @@ export type OptionalComponent = (typeof OPTIONAL_COMPONENTS)[number];
 
 /** What makes the API server Kubernetes'. */
 export function standardParts(credentials: Credentials): PartFactory[] {
-  return [discoveryPart, securityPart(credentials), clusterKindsPart, workloadsPart, crdsPart];
+  return [discoveryPart, securityPart(credentials), clusterKindsPart, workloadsPart, openShiftPart, crdsPart];
 }
 
 /** What kube-controller-manager and kube-scheduler do in Kubernetes. */
@@ -27,6 +29,7 @@ export function standardComponents(credentials: Credentials, disabled: readonly 
   const controllers = [
     ...securityControllers(credentials),
     ...workloadControllers,
+    deploymentConfigController,
     ...housekeepingControllers,
     quotaController,
     serviceCidrController,

@@ -5,6 +5,7 @@ import type { Scale } from "../api/types/autoscaling-v1.ts";
 import { type Pod, ReplicationControllers } from "../api/types/core-v1.ts";
 import { CONFIG_POD_LABEL, DeploymentConfigs } from "../api/types/openshift-apps-v1.ts";
 import { isList, isRecord, own, valueAt } from "../api/values.ts";
+import { nameWithHash } from "../rules/pod-template.ts";
 
 /** What all the kinds that keep pods running have in common. */
 export type Workload = {
@@ -67,9 +68,9 @@ export function workloadOf(object: KubeObject): Workload | undefined {
 export function scaledWorkloadOf(object: KubeObject, { spec, status }: Scale): Workload {
   const observed = numberAt(object, "status", "observedGeneration");
   const selector = status?.selector || undefined;
-  // With a selector the pods are looked at, so a status that does not count the ready ones does no harm.
   return {
     wanted: spec.replicas ?? 0,
+    // Not every kind counts its ready pods. With a selector, the pods themselves are looked at too.
     ready: numberAt(object, "status", "readyReplicas") ?? status?.replicas ?? 0,
     outdated: 0,
     isObserved: observed === undefined || observed >= (object.metadata.generation ?? 0),
@@ -102,7 +103,7 @@ function isOfDeployment(pod: Pod, name: string): boolean {
   if (owner?.kind !== ReplicaSets.kind) return false;
   const hash = own(pod.metadata.labels, "pod-template-hash");
   const isAdopted = hash === undefined || !owner.name.endsWith(`-${hash}`);
-  return isAdopted || name.startsWith(owner.name.slice(0, -hash.length - 1));
+  return isAdopted || owner.name === nameWithHash(name, hash);
 }
 
 function numberAt(object: KubeObject, ...path: string[]): number | undefined {

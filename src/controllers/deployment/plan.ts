@@ -14,6 +14,7 @@ import { type Action, create, event, patch, remove, updateStatus, warning } from
 import { sortedBy } from "../workloads/order.ts";
 import { type Dependants, selectedBy, settleOwnership } from "../workloads/ownership.ts";
 import { recheckAtEarliest } from "../workloads/pods.ts";
+import { isEmptied, replicasOf } from "../workloads/sets.ts";
 import { reportStatus } from "../workloads/status.ts";
 import { nextSizes } from "./sizes.ts";
 import { deadlineMs, isComplete, statusOf } from "./status.ts";
@@ -21,11 +22,9 @@ import {
   allSets,
   currentRevision,
   draftNewSet,
-  isObserved,
   type NewSet,
   newSetAnnotations,
   REVISION,
-  replicasOf,
   revisionOf,
   sizeAnnotations,
   type Versions,
@@ -129,6 +128,6 @@ function pruneHistory({ deployment, oldSets }: Versions, sizes: ReadonlyMap<Repl
   if (excess <= 0) return [];
   return sortedBy(history, (set) => [revisionOf(set)])
     .slice(0, excess)
-    .filter((set) => replicasOf(set) === 0 && !sizes.get(set) && isObserved(set) && !set.status?.replicas)
+    .filter((set) => isEmptied(set) && !sizes.get(set))
     .map((set) => remove(ReplicaSets, set));
 }

@@ -1,15 +1,14 @@
 import type { ReplicaSet } from "../../api/types/apps-v1.ts";
-import { rolloutStep, type SetSize, sum } from "../../rules/rollout.ts";
+import { rolloutStep, sum } from "../../rules/rollout.ts";
 import { createdAtMs, sortedBy } from "../workloads/order.ts";
+import { isEmptied, replicasOf, sizeOf } from "../workloads/sets.ts";
 import {
   allSets,
   boundsOf,
   DESIRED_REPLICAS,
-  isObserved,
   isRecreate,
   MAX_REPLICAS,
   numberIn,
-  replicasOf,
   revisionOf,
   type Versions,
 } from "./versions.ts";
@@ -75,8 +74,7 @@ function scaleInProportion({ deployment }: Versions, active: readonly ReplicaSet
 }
 
 function recreate({ deployment, newSet, oldSets }: Versions, hasRunningPods: (set: ReplicaSet) => boolean): Sizes {
-  const isGone = (set: ReplicaSet): boolean =>
-    replicasOf(set) === 0 && isObserved(set) && !set.status?.replicas && !hasRunningPods(set);
+  const isGone = (set: ReplicaSet): boolean => isEmptied(set) && !hasRunningPods(set);
   if (!oldSets.every(isGone)) return { ofSets: new Map(oldSets.map((set) => [set, 0])) };
   const desired = replicasOf(deployment);
   return newSet ? { ofSets: new Map([[newSet, desired]]) } : { ofSets: new Map(), ofMissingSet: desired };
@@ -93,10 +91,4 @@ function roll({ deployment, newSet, oldSets }: Versions): Sizes {
   if (newSet === undefined) return { ofSets: new Map(), ofMissingSet: newReplicas };
   const ofOldSets = new Map(oldSets.map((set, position) => [set, oldReplicas[position] ?? 0]));
   return { ofSets: ofOldSets.set(newSet, newReplicas) };
-}
-
-function sizeOf(set: ReplicaSet): SetSize {
-  // Until a set has seen its new size, it may still be creating pods for the one before.
-  const existing = isObserved(set) ? set.status?.replicas : Number.POSITIVE_INFINITY;
-  return { replicas: replicasOf(set), available: set.status?.availableReplicas ?? 0, existing };
 }

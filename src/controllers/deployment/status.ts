@@ -2,7 +2,8 @@ import { formatTime, parseTimeMs } from "../../api/time.ts";
 import type { Deployment, DeploymentCondition, DeploymentStatus, ReplicaSet } from "../../api/types/apps-v1.ts";
 import { findCondition, withCondition, withoutCondition } from "../../rules/conditions.ts";
 import { sum } from "../../rules/rollout.ts";
-import { allSets, boundsOf, replicasOf, type Versions } from "./versions.ts";
+import { replicasOf } from "../workloads/sets.ts";
+import { allSets, boundsOf, type Versions } from "./versions.ts";
 
 const PROGRESSING = "Progressing";
 const REPLICA_FAILURE = "ReplicaFailure";

@@ -6,6 +6,7 @@ import { deepEqual, own } from "../../api/values.ts";
 import { nameWithHash, templateHash, withLabels } from "../../rules/pod-template.ts";
 import { type RolloutBounds, rolloutBounds } from "../../rules/rollout.ts";
 import { oldestFirst } from "../workloads/order.ts";
+import { replicasOf } from "../workloads/sets.ts";
 
 export const REVISION = "deployment.kubernetes.io/revision";
 /** The Deployment's size, and that plus its surge, when a set was last scaled. A difference means it was resized. */
@@ -47,10 +48,6 @@ function isSameTemplate(a: PodTemplateSpec, b: PodTemplateSpec): boolean {
   return deepEqual(unhashed(a), unhashed(b));
 }
 
-export function replicasOf({ spec }: Deployment | ReplicaSet): number {
-  return spec.replicas ?? 1;
-}
-
 export function isRecreate({ spec }: Deployment): boolean {
   return spec.strategy?.type === "Recreate";
 }
@@ -58,11 +55,6 @@ export function isRecreate({ spec }: Deployment): boolean {
 export function boundsOf(deployment: Deployment): RolloutBounds {
   if (isRecreate(deployment)) return { maxSurge: 0, maxUnavailable: 0 };
   return rolloutBounds(replicasOf(deployment), deployment.spec.strategy?.rollingUpdate ?? {});
-}
-
-/** Whether its status answers its present spec. */
-export function isObserved({ metadata, status }: ReplicaSet): boolean {
-  return Number(status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 }
 
 export function numberIn({ metadata }: ReplicaSet, annotation: string): number | undefined {
