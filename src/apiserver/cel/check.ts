@@ -1,4 +1,5 @@
 import { costSize } from "./cost.ts";
+import { tryLiterals } from "./literals.ts";
 import type { Overload } from "./overload.ts";
 import { type Call, CompileError, type Comprehension, type Element, type Expression } from "./syntax.ts";
 import {
@@ -16,7 +17,7 @@ import {
   STRING,
   substitute,
 } from "./types.ts";
-import { CelError, TypeValue, typeNameOf, type Value } from "./values.ts";
+import { TypeValue, typeNameOf, type Value } from "./values.ts";
 
 export type Functions = ReadonlyMap<string, readonly Overload[]>;
 type Scope = ReadonlyMap<string, CelType>;
@@ -30,6 +31,8 @@ export type Checked = {
   readonly calls: ReadonlyMap<Expression, Resolved>;
   /** The names that stand for a type. */
   readonly constants: ReadonlyMap<Expression, Value>;
+  /** The selections, such as `authorizer.requestResource`, that are the name of one variable. */
+  readonly dottedVariables: ReadonlyMap<Expression, string>;
   readonly usedNames: ReadonlySet<string>;
 };
 
@@ -42,9 +45,6 @@ const TYPE_NAMES = new Map([
   ["net.IP", "net.IP"],
   ["net.CIDR", "net.CIDR"],
 ]);
-/** Given a literal, these are tried at once, so that `duration("1x")` is refused with the expression. */
-const CONVERSIONS = new Set(["duration", "timestamp", "int", "uint", "double", "bool"]);
-const TAKES_PATTERN = new Set(["matches", ".matches", ".find", ".findAll"]);
 const PREDICATES = new Set(["all", "exists", "exists_one", "existsOne", "filter"]);
 
 /** Works out every part's type, or throws a CompileError. */
@@ -52,6 +52,7 @@ export class Checker implements Checked {
   readonly types = new Map<Expression, CelType>();
   readonly calls = new Map<Expression, Resolved>();
   readonly constants = new Map<Expression, Value>();
+  readonly dottedVariables = new Map<Expression, string>();
   readonly usedNames = new Set<string>();
   readonly #functions: Functions;
   /** The arguments of `format` are the one list whose items may differ in type. */
@@ -68,7 +69,12 @@ export class Checker implements Checked {
   }
 
   #typeOf(node: Expression, scope: Scope): CelType {
-    const typeName = TYPE_NAMES.get(dottedName(node) ?? "");
+    const dotted = dottedName(node) ?? "";
+    if (node.is === "field" && scope.has(dotted)) {
+      this.dottedVariables.set(node, dotted);
+      return this.#typeOf({ is: "name", name: dotted, offset: node.offset }, scope);
+    }
+    const typeName = TYPE_NAMES.get(dotted);
     if (typeName !== undefined && !(node.is === "name" && scope.has(node.name))) {
       this.constants.set(node, new TypeValue(typeName));
       return { name: "type" };
@@ -149,7 +155,7 @@ export class Checker implements Checked {
     const [first] = matches;
     if (first === undefined) return noOverload(node, shownName, types);
     this.calls.set(node, { overloads: matches.map(({ overload }) => overload), args });
-    tryLiterals(first.overload, args);
+    tryLiterals(first.overload, args, this.types);
     const isCertain = matches.every(({ result }) => describeType(result) === describeType(first.result));
     return isCertain ? first.result : DYN;
   }
@@ -157,7 +163,7 @@ export class Checker implements Checked {
   #comprehension(node: Expression & Comprehension, outer: Scope): CelType {
     const range = this.check(node.range, outer);
     const variableTypes = rangeVariables(node, range);
-    const scope = new Map(outer);
+    const scope = new Map([...outer].filter(([name]) => !node.variables.includes(name.split(".")[0] ?? "")));
     for (const [index, name] of node.variables.entries()) scope.set(name, variableTypes[index] ?? DYN);
     if (node.filter) this.#expectBool(node.filter, scope);
     const body = PREDICATES.has(node.name) ? this.#expectBool(node.body, scope) : this.check(node.body, scope);
@@ -165,7 +171,6 @@ export class Checker implements Checked {
     const { maxSize } = range;
     switch (node.name) {
       case "filter":
-      case "sortBy":
         return { ...listType(first), maxSize };
       case "map":
       case "transformList":
@@ -227,18 +232,6 @@ function resultOf({ parameters, result, size }: Overload, types: readonly CelTyp
   if (!parameters.every((parameter, index) => bindParameter(parameter, types[index] ?? DYN, bound))) return undefined;
   const type = substitute(result, bound);
   return size ? { ...type, maxSize: size(...types.map(({ maxSize = 0 }) => maxSize)) } : type;
-}
-
-function tryLiterals({ name, run }: Overload, [first, second]: readonly Expression[]): void {
-  const literal = TAKES_PATTERN.has(name) ? second : first;
-  if (literal?.is !== "literal") return;
-  try {
-    if (TAKES_PATTERN.has(name)) run("", literal.value, 0n);
-    else if (CONVERSIONS.has(name)) run(literal.value);
-  } catch (error) {
-    if (error instanceof CelError) refuse(literal, `invalid ${name.replace(/^\./, "")} argument: ${error.message}`);
-    throw error;
-  }
 }
 
 function rangeVariables({ name, variables, range: node }: Comprehension, range: CelType): readonly CelType[] {

@@ -1,5 +1,3 @@
-import { order } from "./compare.ts";
-import { LIST_COST } from "./cost.ts";
 import type { Bindings, Evaluation } from "./evaluate.ts";
 import { logically } from "./logic.ts";
 import type { Comprehension } from "./syntax.ts";
@@ -24,11 +22,6 @@ export function runComprehension(evaluation: Evaluation, node: Comprehension, ou
       return Array.from(turns, passes).filter(Boolean).length === 1;
     case "filter":
       return new CelList([...turns].filter(passes).map(({ first }) => first));
-    case "sortBy": {
-      const keyed = Array.from(turns, (turn) => ({ item: turn.first, key: bodyOf(turn) }));
-      evaluation.charge(keyed.length * LIST_COST);
-      return new CelList(keyed.sort((a, b) => order(a.key, b.key)).map(({ item }) => item));
-    }
     case "transformMap":
       return new BuiltMap(Array.from(turns, (turn): [Value, Value] => [turn.first, bodyOf(turn)]));
     case "transformMapEntry":

@@ -17,13 +17,19 @@ const USUAL_TURN_COST = 2;
  * as zero, so the estimate can fall short of Kubernetes' but does not exceed it.
  */
 export function estimateCost(root: Expression, { types, calls }: Checked): number {
-  const sizeOf = (node: Expression): number => types.get(node)?.maxSize ?? 0;
+  let areSizesKnown = true;
+  const sizeOf = (node: Expression): number => (areSizesKnown ? (types.get(node)?.maxSize ?? 0) : 0);
   const sum = (nodes: readonly (Expression | undefined)[]): number =>
     nodes.reduce((total, node) => total + (node ? costOf(node) : 0), 0);
 
   const loopCost = ({ name, range, filter, body }: Comprehension): number => {
     if (name.startsWith("opt")) return sum([range, body]);
-    return costOf(range) + sizeOf(range) * ((TURN_COSTS.get(name) ?? USUAL_TURN_COST) + sum([filter, body])) + 1;
+    const wereSizesKnown = areSizesKnown;
+    // Kubernetes loses track of the items' sizes unless it finds the range in the schema.
+    areSizesKnown &&= isPath(range);
+    const turnCost = (TURN_COSTS.get(name) ?? USUAL_TURN_COST) + sum([filter, body]);
+    areSizesKnown = wereSizesKnown;
+    return costOf(range) + sizeOf(range) * turnCost + 1;
   };
 
   const costOf = (node: Expression): number => {
@@ -59,4 +65,8 @@ export function estimateCost(root: Expression, { types, calls }: Checked): numbe
     }
   };
   return costOf(root);
+}
+
+function isPath(node: Expression): boolean {
+  return node.is === "name" || ((node.is === "field" || node.is === "index") && isPath(node.of));
 }

@@ -30,14 +30,14 @@ export class Evaluation {
     switch (node.is) {
       case "literal":
         return node.value;
-      case "name": {
-        this.charge(1);
-        const value = this.#checked.constants.get(node) ?? scope(node.name);
-        return value === undefined ? fail(`no such attribute(s): ${node.name}`) : value;
-      }
+      case "name":
+        return this.#checked.constants.get(node) ?? this.#variable(node.name, scope);
       case "field":
-      case "optionalField":
+      case "optionalField": {
+        const variable = this.#checked.dottedVariables.get(node);
+        if (variable !== undefined) return this.#variable(variable, scope);
         return this.#checked.constants.get(node) ?? this.#select(node, this.evaluate(node.of, scope), node.field);
+      }
       case "index":
       case "optionalIndex":
         return this.#select(node, this.evaluate(node.of, scope), this.evaluate(node.key, scope));
@@ -65,6 +65,12 @@ export class Evaluation {
   test(node: Expression, scope: Bindings): boolean {
     const value = this.evaluate(node, scope);
     return typeof value === "boolean" ? value : fail("no such overload");
+  }
+
+  #variable(name: string, scope: Bindings): Value {
+    this.charge(1);
+    const value = scope(name);
+    return value === undefined ? fail(`no such attribute(s): ${name}`) : value;
   }
 
   #select(node: Expression, of: Value, key: Value): Value {

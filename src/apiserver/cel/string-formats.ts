@@ -1,6 +1,5 @@
 import { isIP } from "node:net";
 import { parseCidr, parseIp } from "../../api/ip.ts";
-import { dnsLabelProblems, dnsSubdomainProblems } from "../../api/names.ts";
 import { isDate, parseLooseDuration } from "./time.ts";
 
 type Test = (text: string) => boolean;
@@ -54,8 +53,6 @@ const FORMATS = new Map<string, Test>([
   ["date", isDate],
   ["datetime", isDateTime],
   ["duration", (text) => parseLooseDuration(text) !== undefined],
-  ["k8sshortname", (text) => dnsLabelProblems(text).length === 0],
-  ["k8slongname", (text) => dnsSubdomainProblems(text).length === 0],
 ]);
 
 /** The test for one of OpenAPI's string formats, if Kubernetes checks it. Dashes in its name do not count. */

@@ -44,7 +44,7 @@ export class CompileError extends Error {
 
 /** For each macro and number of arguments, how many of those are variables. */
 const MACRO_VARIABLES = new Map([
-  ...["all", "exists", "exists_one", "map", "filter", "optMap", "optFlatMap", "sortBy"].map(withCount(2, 1)),
+  ...["all", "exists", "exists_one", "map", "filter", "optMap", "optFlatMap"].map(withCount(2, 1)),
   ...["map"].map(withCount(3, 1)),
   ...["all", "exists", "exists_one", "existsOne"].map(withCount(3, 2)),
   ...["transformList", "transformMap", "transformMapEntry"].flatMap((name) => [3, 4].map((n) => withCount(n, 2)(name))),

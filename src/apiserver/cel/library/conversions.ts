@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { type Overload, overload, SCANS } from "../overload.ts";
+import { type Overload, overload, type Pricing, SCANS } from "../overload.ts";
 import { NANOS_PER_SECOND, parseDuration, parseTimestamp, Timestamp } from "../time.ts";
 import { checkedInt, fail, TypeValue, typeNameOf, Uint, type Value } from "../values.ts";
 
@@ -7,6 +7,9 @@ const BOOLEANS = new Map([
   ...["1", "t", "T", "true", "TRUE", "True"].map((text): [string, boolean] => [text, true]),
   ...["0", "f", "F", "false", "FALSE", "False"].map((text): [string, boolean] => [text, false]),
 ]);
+
+/** Kubernetes sets no bound on these strings, so it refuses a rule that concatenates one. `format` is the way out. */
+const UNBOUNDED: Pricing = { size: () => 2 ** 64 };
 
 export function conversionLibrary(): Overload[] {
   const unchanged = ["int", "uint", "double", "string", "bytes", "bool", "timestamp", "duration"];
@@ -28,9 +31,9 @@ export function conversionLibrary(): Overload[] {
     overload("bool(string): bool", (text: string) => BOOLEANS.get(text) ?? cannotConvert("bool")),
     overload("bytes(string): bytes", (text: string) => Buffer.from(text), SCANS),
     overload("string(bytes): string", decoded, SCANS),
-    overload("string(uint): string", (value: Uint) => String(value.identity)),
-    overload("string(double): string", formatDouble),
-    ...["int", "bool", "timestamp", "duration"].map((type) => overload(`string(${type}): string`, String)),
+    overload("string(uint): string", (value: Uint) => String(value.identity), UNBOUNDED),
+    overload("string(double): string", formatDouble, UNBOUNDED),
+    ...["int", "bool", "timestamp", "duration"].map((type) => overload(`string(${type}): string`, String, UNBOUNDED)),
     overload("timestamp(string): timestamp", (text: string) => parseTimestamp(text) ?? cannotConvert("timestamp")),
     overload("timestamp(int): timestamp", (seconds: bigint) => new Timestamp(seconds * NANOS_PER_SECOND)),
     overload("duration(string): duration", (text: string) => parseDuration(text) ?? cannotConvert("duration")),

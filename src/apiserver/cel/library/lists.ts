@@ -1,11 +1,10 @@
 import { equals, order } from "../compare.ts";
 import { type Overload, overload, type Pricing } from "../overload.ts";
 import { Duration } from "../time.ts";
-import { CelList, checkedInt, fail, Uint, type Value } from "../values.ts";
+import { type CelList, checkedInt, fail, Uint, type Value } from "../values.ts";
 import { ORDERED_TYPES } from "./operators.ts";
 
 const WALKS: Pricing = { cost: (size) => size };
-const COPIES: Pricing = { ...WALKS, size: (size) => size };
 const COMPARES_ALL: Pricing = { cost: (a, b) => 1 + a * b };
 
 export function listLibrary(): Overload[] {
@@ -14,11 +13,6 @@ export function listLibrary(): Overload[] {
       overload(`.isSorted(list<${type}>): bool`, isSorted, WALKS),
       overload(`.min(list<${type}>): ${type}`, (list: CelList) => extreme(list, "min"), WALKS),
       overload(`.max(list<${type}>): ${type}`, (list: CelList) => extreme(list, "max"), WALKS),
-      overload(
-        `.sort(list<${type}>): list<${type}>`,
-        ({ items }: CelList) => new CelList(items.toSorted(order)),
-        COPIES,
-      ),
     ]),
     overload(".sum(list<int>): int", (list: CelList) => checkedInt(wholeSum(list)), WALKS),
     overload(".sum(list<uint>): uint", (list: CelList) => new Uint(wholeSum(list)), WALKS),
@@ -34,12 +28,6 @@ export function listLibrary(): Overload[] {
       ({ items }: CelList, value: Value) => BigInt(items.findLastIndex(equalTo(value))),
       WALKS,
     ),
-    overload(".slice(list<T>, int, int): list<T>", slice, WALKS),
-    overload(".reverse(list<T>): list<T>", ({ items }: CelList) => new CelList(items.toReversed()), COPIES),
-    overload(".distinct(list<T>): list<T>", distinct, { cost: (size) => size * size }),
-    overload(".flatten(list<list<T>>): list<T>", flatten, WALKS),
-    overload(".flatten(list<dyn>, int): list<dyn>", flatten, WALKS),
-    overload("lists.range(int): list<int>", range, { growth: (count: bigint) => Math.max(Number(count), 0) }),
     overload("sets.contains(list<T>, list<T>): bool", containsAll, COMPARES_ALL),
     overload(
       "sets.equivalent(list<T>, list<T>): bool",
@@ -81,25 +69,4 @@ function wholeSum({ items }: CelList): bigint {
 
 function doubleSum({ items }: CelList): number {
   return items.reduce((sum: number, item) => (typeof item === "number" ? sum + item : fail("no such overload")), 0);
-}
-
-function slice({ items }: CelList, start: bigint, end: bigint): CelList {
-  if (start < 0 || start > end || end > items.length)
-    fail(`cannot slice(${start}, ${end}), list is length ${items.length}`);
-  return new CelList(items.slice(Number(start), Number(end)));
-}
-
-function distinct({ items }: CelList): CelList {
-  return new CelList(items.filter((item, index) => items.findIndex(equalTo(item)) === index));
-}
-
-function flatten({ items }: CelList, depth: bigint = 1n): CelList {
-  if (depth < 0) fail("level must be non-negative");
-  return new CelList(
-    items.flatMap((item) => (item instanceof CelList && depth > 0 ? flatten(item, depth - 1n).items : item)),
-  );
-}
-
-function range(count: bigint): CelList {
-  return new CelList(Array.from({ length: Number(count) }, (_, index) => BigInt(index)));
 }

@@ -22,15 +22,10 @@ import {
 } from "../../kinds/validation/fields.ts";
 import { APPROVAL_ANNOTATION, APPROVAL_MESSAGES, approvalOf } from "../approval.ts";
 import { REVIEW_VERSIONS } from "../conversion.ts";
-import { type SchemaNode, schemaOfVersion } from "../schema-node.ts";
+import { schemaOfVersion } from "../schema-node.ts";
 import { kindProblems } from "./extensions.ts";
 import { placesIn } from "./places.ts";
 import { versionErrors } from "./versions.ts";
-
-const NUMBER_FORMATS = new Map([
-  ["integer", ["int32", "int64"]],
-  ["number", ["float", "double"]],
-]);
 
 export function validateDefinition(definition: Definition, previous?: Definition): FieldErrors {
   const { metadata, spec } = definition;
@@ -71,11 +66,11 @@ export function definitionWarnings(definition: Definition, previous?: Definition
 }
 
 function uncheckedFormats({ spec }: Definition): string[] {
-  const isUnchecked = ({ type = "string", format = "" }: SchemaNode): boolean =>
-    type === "string" ? !findStringFormat(format) : NUMBER_FORMATS.get(type)?.includes(format) === false;
   return spec.versions
     .flatMap((version) => placesIn(schemaOfVersion(version), ""))
-    .flatMap(({ node }) => (node.format && isUnchecked(node) ? node.format : []));
+    .flatMap(({ node }) =>
+      node.format && node.type === "string" && !findStringFormat(node.format) ? node.format : [],
+    );
 }
 
 function groupProblems(group: string): string[] {

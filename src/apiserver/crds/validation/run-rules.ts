@@ -86,13 +86,9 @@ function brokenRule({ node, path }: Part, detail: string): FieldError {
   return invalid(path || ROOT_FIELD, node.type ?? "", detail);
 }
 
-function violation(
-  { node, path, value }: Part,
-  { reason, fieldPath = "" }: ValidationRule,
-  message: string,
-): FieldError {
+function violation({ node, path }: Part, { reason, fieldPath = "" }: ValidationRule, message: string): FieldError {
   const field = `${path}${resolveFieldPath(node, fieldPath)?.suffix ?? ""}`.replace(/^\./, "") || ROOT_FIELD;
-  const shown = typeof value === "object" ? node.type : value;
+  const shown = node.type ?? "";
   if (reason === "FieldValueForbidden") return disallowed(field, message);
   if (reason === "FieldValueRequired") return required(field, message);
   return reason === "FieldValueDuplicate" ? duplicate(field, shown) : invalid(field, shown, message);

@@ -15,8 +15,6 @@ import { type FieldErrors, VALID } from "../../kinds/validation/fields.ts";
 import { INT_OR_STRING, type SchemaNode } from "../schema-node.ts";
 import { fieldPathOf, type Part, partsOf, ROOT_FIELD } from "./parts.ts";
 
-const INT32_BOUND = 2 ** 31;
-const FLOAT32_MAX = 3.4028234663852886e38;
 /** 0.3 is a multiple of 0.1, although their quotient as doubles is 2.9999999999999996. */
 const MULTIPLE_TOLERANCE = 1e-9;
 
@@ -88,10 +86,6 @@ function matches(source: string, text: string): boolean {
 
 function* numberErrors({ node, path }: Part, value: number | bigint): Generator<FieldError> {
   const { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf } = node;
-  if (!fitsFormat(node, value)) {
-    const format = node.format ? `with format ${node.format}` : "(default format)";
-    yield invalid(ROOT_FIELD, "", `Checked value must be of type ${node.type} ${format} in ${path}`);
-  }
   if (multipleOf !== undefined && !isMultiple(value, multipleOf))
     yield should(path, value, `be a multiple of ${multipleOf}`);
   if (minimum !== undefined && (exclusiveMinimum ? value <= minimum : value < minimum)) {
@@ -100,12 +94,6 @@ function* numberErrors({ node, path }: Part, value: number | bigint): Generator<
   if (maximum !== undefined && (exclusiveMaximum ? value >= maximum : value > maximum)) {
     yield should(path, value, `be less than ${exclusiveMaximum ? "" : "or equal to "}${maximum}`);
   }
-}
-
-function fitsFormat({ type, format }: SchemaNode, value: number | bigint): boolean {
-  if (type === "number") return format !== "float" || Math.abs(Number(value)) <= FLOAT32_MAX;
-  if (type !== "integer") return true;
-  return jsonTypeOf(value) === "integer" && (format !== "int32" || (value >= -INT32_BOUND && value < INT32_BOUND));
 }
 
 function isMultiple(value: number | bigint, factor: number): boolean {
@@ -134,18 +122,26 @@ function* recordErrors({ node, path }: Part, record: JsonRecord): Generator<Fiel
   for (const key of keys) yield invalid(path || ROOT_FIELD, key, `${path}.${key} in body is a forbidden property`);
 }
 
-/** `allOf`, `anyOf`, `oneOf` and `not`. When no alternative fits, the errors of the closest one are shown too. */
+/** `allOf`, `anyOf`, `oneOf` and `not`. When no alternative fits, it shows why for the one that reaches furthest. */
 function combinationErrors({ node, path, value }: Part): FieldErrors {
   const { allOf = [], anyOf = [], oneOf = [], not } = node;
   if (value === null || (allOf.length + anyOf.length + oneOf.length === 0 && not === undefined)) return VALID;
   const attempt = (alternative: SchemaNode): FieldErrors => validateValue({ node: alternative, path, value });
   const must = (what: string): FieldError => invalid(ROOT_FIELD, "", `${JSON.stringify(path)} must ${what}`);
   const [all, any, one] = [allOf.map(attempt), anyOf.map(attempt), oneOf.map(attempt)];
+  const closest = (alternatives: readonly SchemaNode[], attempts: readonly FieldErrors[]): FieldErrors => {
+    const reaches = alternatives.map((alternative) => reachOf({ node: alternative, path, value }));
+    return attempts[reaches.indexOf(Math.max(...reaches))] ?? VALID;
+  };
   const errors: FieldErrors[] = [];
-  if (any.length > 0 && passes(any) === 0) errors.push([must("validate at least one schema (anyOf)")], closest(any));
+  if (any.length > 0 && passes(any) === 0)
+    errors.push([must("validate at least one schema (anyOf)")], closest(anyOf, any));
   if (one.length > 0 && passes(one) !== 1) {
     const found = passes(one) === 0 ? "none valid" : `${passes(one)} valid alternatives`;
-    errors.push([must(`validate one and only one schema (oneOf). Found ${found}`)], closest(one));
+    errors.push(
+      [must(`validate one and only one schema (oneOf). Found ${found}`)],
+      passes(one) === 0 ? closest(oneOf, one) : VALID,
+    );
   }
   if (passes(all) < all.length) errors.push(...all, [must("validate all the schemas (allOf)")]);
   if (not && attempt(not).length === 0) errors.push([must("not validate the schema (not)")]);
@@ -156,6 +152,7 @@ function passes(attempts: readonly FieldErrors[]): number {
   return attempts.filter((errors) => errors.length === 0).length;
 }
 
-function closest(attempts: readonly FieldErrors[]): FieldErrors {
-  return attempts.reduce((best, errors) => (errors.length < best.length ? errors : best));
+/** How many parts of a value a schema has something to say about. */
+function reachOf(part: Part): number {
+  return partsOf(part, "dot").reduce((reach, child) => reach + reachOf(child), 1);
 }
