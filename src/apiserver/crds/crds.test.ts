@@ -54,6 +54,15 @@ test("serves status, scale, columns and selectable fields", async () => {
   expect(table.body.rows.map(({ cells }) => cells)).toEqual([["a", 4]]);
 });
 
+test("a dry run shows the defaults of a status that a create cannot set", async () => {
+  const schema = { openAPIV3Schema: object({ status: { ...anything, default: { phase: "Pending" } } }) };
+  const { client } = await startWithDefinition(
+    widgetDefinition([widgetVersion(text, { schema, subresources: { status: {} } })]),
+  );
+  const created = await client.create(widgets(), { metadata, status: { phase: "Ready" } }, { dryRun: true });
+  expect(created.status).toEqual({ phase: "Pending" });
+});
+
 test("apply merges keyed lists and conflicts on atomic ones", async () => {
   const schema = object({ keyed: array(object({ k: text }, { required: ["k"] }), keyedBy("k")), whole: array(text) });
   const { client } = await startWithDefinition(widgetDefinition([widgetVersion(schema)]));

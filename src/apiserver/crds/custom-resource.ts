@@ -53,7 +53,7 @@ export function customResource(served: Served, version: CustomResourceDefinition
     warnings: finalizerWarnings,
     isNewGeneration: (object, previous) => !deepEqual({ ...object, metadata: previous.metadata }, previous),
     requiresResourceVersion: true,
-    status: status && { prepare: keepingMetadata, validate: validator(true), unowned: [["metadata"], ["spec"]] },
+    status: status && { prepare: keepingMetadata, validate: validator(true) },
     scale: scale && scaleRules(scale),
     selectable: selectableFields(version),
     columns: printerColumns(version.additionalPrinterColumns),

@@ -103,7 +103,8 @@ export class Storage {
     const stored = resource.conversion ? await resource.conversion.toStored(object) : object;
     if (found && deepEqual(stored, found.entry.object)) return this.unchanged(found);
     lastly?.();
-    if (dryRun) return new Encoded(object);
+    // A dry run answers with what a read would find, and reading a custom resource fills in its defaults.
+    if (dryRun) return new Encoded((await resource.conversion?.fromStored([stored]))?.[0] ?? object);
     const change = { collection: collectionOf(resource), key: keyOf(object), expected: found?.entry, object: stored };
     const [entry] = await this.#commit([change, ...(transaction?.changes() ?? [])]);
     if (entry === undefined) throw internalError("the store returned nothing");
