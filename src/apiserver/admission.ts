@@ -25,6 +25,9 @@ export type Admission = RequestContext & {
   decode(value: unknown): JsonRecord;
 };
 
+/** Puts an object through the mutating plugins before this one again, so that they see what a webhook added. */
+export type RepeatEarlier = (object: JsonRecord) => Promise<JsonRecord | undefined>;
+
 /** Each phase refuses by throwing an ApiError. Return a promise only when there is something to wait for. */
 export type AdmissionPlugin = {
   /** Plugins run in the order of `ADMISSION_ORDER`; others run, as installed, where it says "*". */
@@ -32,7 +35,7 @@ export type AdmissionPlugin = {
   /** The plugin is asked only about these, such as `pods` or `deployments.apps`. The default is all. */
   readonly resources?: readonly string[];
   /** Returns the changed object, or undefined to leave it. */
-  mutate?(admission: Admission): JsonRecord | undefined | Promise<JsonRecord | undefined>;
+  mutate?(admission: Admission, repeatEarlier: RepeatEarlier): JsonRecord | undefined | Promise<JsonRecord | undefined>;
   validate?(admission: Admission): void | Promise<void>;
   /** Runs last, with no other write between it and the commit. This is where quota is charged. */
   commit?(admission: Admission, transaction: Transaction): void;

@@ -1,10 +1,13 @@
+import { aggregationPart } from "../apiserver/aggregation/part.ts";
 import { crdsPart } from "../apiserver/crds/part.ts";
 import { discoveryPart } from "../apiserver/discovery/part.ts";
 import { clusterKindsPart } from "../apiserver/kinds/cluster-part.ts";
 import { openShiftPart } from "../apiserver/kinds/openshift/part.ts";
 import { workloadsPart } from "../apiserver/kinds/workloads/part.ts";
 import type { PartFactory } from "../apiserver/part.ts";
+import { policiesPart } from "../apiserver/policies/part.ts";
 import { securityPart } from "../apiserver/security/part.ts";
+import { webhooksPart } from "../apiserver/webhooks/part.ts";
 import { deploymentConfigController } from "../controllers/deployment-config/controller.ts";
 import { housekeepingControllers } from "../controllers/housekeeping.ts";
 import { quotaController } from "../controllers/quota/controller.ts";
@@ -21,7 +24,17 @@ export type OptionalComponent = (typeof OPTIONAL_COMPONENTS)[number];
 
 /** What makes the API server Kubernetes'. */
 export function standardParts(credentials: Credentials): PartFactory[] {
-  return [discoveryPart, securityPart(credentials), clusterKindsPart, workloadsPart, openShiftPart, crdsPart];
+  return [
+    discoveryPart,
+    securityPart(credentials),
+    clusterKindsPart,
+    workloadsPart,
+    openShiftPart,
+    crdsPart,
+    webhooksPart,
+    policiesPart,
+    aggregationPart(credentials),
+  ];
 }
 
 /** What kube-controller-manager and kube-scheduler do in Kubernetes. */

@@ -19,10 +19,11 @@ export class AdmissionChain {
   }
 
   /** Each plugin sees the object as the one before left it. */
-  async mutate(admission: Admission): Promise<JsonRecord | undefined> {
+  async mutate(admission: Admission, stopAt?: AdmissionPlugin): Promise<JsonRecord | undefined> {
     let current = admission;
     for (const plugin of this.#pluginsFor(admission.resource)) {
-      const result = plugin.mutate?.(current);
+      if (plugin === stopAt) break;
+      const result = plugin.mutate?.(current, (object) => this.mutate({ ...admission, object }, plugin));
       const object = result instanceof Promise ? await result : result;
       if (object !== undefined && object !== current.object) current = { ...current, object };
     }
