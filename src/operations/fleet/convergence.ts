@@ -1,0 +1,104 @@
+/** What still differs between a template on the hub and its copies in the members. */
+import type { Cluster } from "../../api/fleet/cluster.ts";
+import type { OverridePolicy } from "../../api/fleet/policy.ts";
+import type { Binding } from "../../api/fleet/work.ts";
+import type { KubeObject } from "../../api/object.ts";
+import { isRecord, valueAt } from "../../api/values.ts";
+import { messageOf } from "../../environment/errors.ts";
+import { applyOverrides } from "../../fleet/overrides/apply.ts";
+import { findCondition } from "../../rules/conditions.ts";
+import { sum } from "../../rules/rollout.ts";
+import type { Holdup } from "../operation.ts";
+import { titleOf } from "../target.ts";
+import { counted, detailed } from "../wording.ts";
+import { type Copy, copiesOf, counterIn, readyIn } from "./copies.ts";
+
+export type FleetView = {
+  readonly template: KubeObject;
+  readonly binding: Binding | undefined;
+  readonly clusters: readonly Cluster[];
+  readonly overrides: readonly OverridePolicy[];
+};
+
+const RETAIN_REPLICAS = "resourcetemplate.karmada.io/retain-replicas";
+const SUMMED_COUNTERS = ["replicas", "updatedReplicas", "readyReplicas", "availableReplicas"];
+/** The kinds whose status the hub adds up. */
+const SUMMED_KINDS = ["Deployment", "StatefulSet", "ReplicaSet", "DaemonSet"];
+
+function isSummed({ apiVersion, kind }: KubeObject): boolean {
+  return apiVersion === "apps/v1" && SUMMED_KINDS.includes(kind);
+}
+
+function replicasOf(object: KubeObject): number | undefined {
+  const replicas = valueAt(object, ["spec", "replicas"]);
+  return isSummed(object) && typeof replicas === "number" ? replicas : undefined;
+}
+
+/** Its share, unless an override or the member's own autoscaler sets another count. Throws if an override fails. */
+function wantedIn(copy: Copy, { template, clusters, overrides }: FleetView): number | undefined {
+  const cluster = clusters.find(({ metadata }) => metadata.name === copy.cluster);
+  if (replicasOf(template) === undefined || !isRecord(template.spec)) return undefined;
+  if (template.metadata.labels?.[RETAIN_REPLICAS] === "true") return counterIn(copy.report?.status, "replicas");
+  const share = { ...template, spec: { ...template.spec, replicas: copy.assigned } };
+  return cluster ? replicasOf(applyOverrides(share, cluster, overrides)) : copy.assigned;
+}
+
+function replicaDifference(copy: Copy, view: FleetView): string | undefined {
+  try {
+    const wanted = wantedIn(copy, view);
+    if (wanted === undefined) return undefined;
+    const surplus = counterIn(copy.report?.status, "replicas") - wanted;
+    if (copy.ready === wanted && surplus === 0) return undefined;
+    return `${copy.ready} of ${counted(wanted, "replica")} ready${surplus > 0 ? `, with ${surplus} too many` : ""}`;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+function differenceIn(copy: Copy, view: FleetView): string | undefined {
+  const { report } = copy;
+  const generation = Number(view.template.metadata.generation ?? 0);
+  const copied = counterIn(report?.status, "resourceTemplateGeneration");
+  if (!copy.isAssigned) return `its copy has yet to be removed, and has ${copy.ready} ready`;
+  if (!report?.applied) return detailed("its copy is not applied", report?.appliedMessage);
+  if (report.health === "Unknown") return "it has not reported on its copy, or cannot be reached";
+  if (isSummed(view.template) && copied < generation) {
+    return `its copy is of generation ${copied} of the template, not ${generation}`;
+  }
+  return replicaDifference(copy, view) ?? (report.health === "Healthy" ? undefined : "its copy is not yet healthy");
+}
+
+function schedulingHoldup({ metadata, spec, status }: Binding, template: KubeObject): string | undefined {
+  const scheduled = findCondition(status?.conditions, "Scheduled");
+  if (spec.placement === undefined) return undefined;
+  if (scheduled?.status === "False") return detailed("is not scheduled", scheduled.reason, scheduled.message);
+  const hasCount = replicasOf(template) === undefined || replicasOf(template) === (spec.replicas ?? 0);
+  const isCurrent = hasCount && scheduled && status?.schedulerObservedGeneration === metadata.generation;
+  return isCurrent ? undefined : "has a change that is not scheduled yet";
+}
+
+function totalsDifference(template: KubeObject, copies: readonly Copy[]): string | undefined {
+  if (!isSummed(template)) return undefined;
+  if (counterIn(template.status, "observedGeneration") < Number(template.metadata.generation ?? 0)) {
+    return "has a status on the hub that is of an earlier generation";
+  }
+  const totalOf = (name: string): number => sum(copies.map(({ report }) => counterIn(report?.status, name)));
+  const off = SUMMED_COUNTERS.find((name) => counterIn(template.status, name) !== totalOf(name));
+  return off && `has ${off} ${counterIn(template.status, off)} on the hub, but ${totalOf(off)} in its members`;
+}
+
+/** Undefined once every copy is current and ready, no other is left, and the hub's status is their sum. */
+export function fleetHoldup(view: FleetView): Holdup | undefined {
+  const { template, binding } = view;
+  const title = titleOf(template);
+  if (binding === undefined) return { summary: `${title} is not claimed by a propagation policy` };
+  const copies = copiesOf(binding);
+  const differences = copies.map((copy) => differenceIn(copy, view));
+  const behind = differences.filter(Boolean).length;
+  const lag = `is up to date in ${copies.length - behind} of ${counted(copies.length, "cluster")}, with ${readyIn(template.status)} ready`;
+  const trouble = schedulingHoldup(binding, template) ?? (behind > 0 ? lag : totalsDifference(template, copies));
+  if (trouble === undefined) return undefined;
+  const details = (): string[] =>
+    copies.map(({ cluster }, index) => `${cluster}: ${differences[index] ?? "up to date"}`);
+  return { summary: `${title} ${trouble}`, details };
+}
