@@ -7,12 +7,12 @@ import {
 import { withCondition } from "../../rules/conditions.ts";
 import { specChanged } from "../generation.ts";
 import { defineResource, type Resource } from "../resource.ts";
+import { DEFAULT_SERVICE_PORT } from "../webhooks/service-address.ts";
 import type { Checks } from "./checks.ts";
 import { storageVersionOf } from "./conversion.ts";
 
 /** Keeps a deleted definition until its objects are gone. */
 export const CLEANUP_FINALIZER = "customresourcecleanup.apiextensions.k8s.io";
-const DEFAULT_WEBHOOK_PORT = 443;
 
 /** The CustomResourceDefinition kind itself. */
 export function definitionResource(checks: () => Checks): Resource {
@@ -43,7 +43,7 @@ function conversionDefaults(conversion: CustomResourceConversion = { strategy: "
   const { webhook } = conversion;
   const service = webhook?.clientConfig?.service;
   if (webhook === undefined || service === undefined || service.port !== undefined) return conversion;
-  const clientConfig = { ...webhook.clientConfig, service: { ...service, port: DEFAULT_WEBHOOK_PORT } };
+  const clientConfig = { ...webhook.clientConfig, service: { ...service, port: DEFAULT_SERVICE_PORT } };
   return { ...conversion, webhook: { ...webhook, clientConfig } };
 }
 

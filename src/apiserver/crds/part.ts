@@ -5,6 +5,7 @@ import { CustomResourceDefinitions } from "../../api/types/apiextensions-v1.ts";
 import type { Admission, AdmissionPlugin } from "../admission.ts";
 import type { Transaction } from "../context.ts";
 import type { PartFactory } from "../part.ts";
+import { OnDemand } from "../webhooks/on-demand.ts";
 import type { Checks } from "./checks.ts";
 import { definitionResource } from "./definition.ts";
 import { Lifecycle } from "./lifecycle.ts";
@@ -12,16 +13,10 @@ import { Serving } from "./serving.ts";
 
 /** CustomResourceDefinitions, and the resources that they define. */
 export const crdsPart: PartFactory = (server) => {
-  let loadedChecks: Checks | undefined;
   let lifecycle: Lifecycle | undefined;
 
-  const checks = (): Checks => {
-    if (loadedChecks === undefined) throw new TypeError("a write skipped admission, which loads its validation");
-    return loadedChecks;
-  };
-  const loadChecks = async (): Promise<undefined> => {
-    loadedChecks = (await server.clock.track(import("./validation/all-checks.ts"))).allChecks;
-  };
+  const validation = new OnDemand(server.clock, () => import("./validation/all-checks.ts"));
+  const checks = (): Checks => validation.loaded.allChecks;
   const definitions = definitionResource(checks);
 
   const plugin: AdmissionPlugin = {
@@ -29,7 +24,7 @@ export const crdsPart: PartFactory = (server) => {
     // Validation hooks cannot wait for an import, so it is done here, in the step before them.
     mutate({ resource }) {
       const needsChecks = resource.custom !== undefined || resource.type === definitions.type;
-      return needsChecks && loadedChecks === undefined ? loadChecks() : undefined;
+      return needsChecks ? validation.load().then(() => undefined) : undefined;
     },
     commit: refuseWhileTerminating,
   };

@@ -20,6 +20,7 @@ import {
   VALID,
   wellFormed,
 } from "../../kinds/validation/fields.ts";
+import { validateClientConfig } from "../../webhooks/client-config.ts";
 import { APPROVAL_ANNOTATION, APPROVAL_MESSAGES, approvalOf } from "../approval.ts";
 import { REVIEW_VERSIONS } from "../conversion.ts";
 import { schemaOfVersion } from "../schema-node.ts";
@@ -106,7 +107,9 @@ function conversionErrors({ strategy, webhook }: CustomResourceConversion = { st
   }
   const isUnspoken = versions.length > 0 && !versions.some((version) => REVIEW_VERSIONS.includes(version));
   return [
-    ...(webhook?.clientConfig ? VALID : [required(clientPath, "required when strategy is set to Webhook")]),
+    ...(webhook?.clientConfig
+      ? validateClientConfig(clientPath, webhook.clientConfig)
+      : [required(clientPath, "required when strategy is set to Webhook")]),
     ...present(versionsPath, versions),
     ...each(versionsPath, versions, (path, version, index) =>
       versions.indexOf(version) < index

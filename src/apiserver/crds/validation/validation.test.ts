@@ -39,7 +39,10 @@ const schemaCases = [
   [array(integer, { maxItems: 2000, ...EVERY_PAIR }), `${RULE}.rule: Forbidden`],
 ];
 
+const PLAIN_HTTP = { clientConfig: { url: "http://127.0.0.1" }, conversionReviewVersions: ["v1"] };
+
 const definitionCases = [
+  [{ conversion: { strategy: "Webhook", webhook: PLAIN_HTTP } }, "spec.conversion.webhookClientConfig.url: Invalid"],
   [{ group: "example" }, "spec.group: Invalid"],
   [{ group: "example.k8s.io" }, "metadata.annotations[api-approved.kubernetes.io]: Required"],
   [{ scope: "Global" }, "spec.scope: NotSupported"],
