@@ -12,7 +12,9 @@ import { addScaleCommand } from "./scale.ts";
 import { addSnapshotCommand } from "./snapshot.ts";
 import { addTokenCommand } from "./token.ts";
 import { addUpCommand } from "./up.ts";
+import { addValidateCommand } from "./validate.ts";
 import { addWaitCommand } from "./wait.ts";
+import { addWhyCommand } from "./why.ts";
 
 const program = new Command("flotilla")
   .description("Kubernetes and a Karmada-compatible federation in one process")
@@ -25,6 +27,8 @@ addTokenCommand(program);
 addScaleCommand(program);
 addRollingUpdateCommand(program);
 addWaitCommand(program);
+addWhyCommand(program);
+addValidateCommand(program);
 addFleetCommands(program);
 addSnapshotCommand(program);
 addResetCommand(program);

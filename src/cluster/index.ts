@@ -6,6 +6,7 @@ export type { Client } from "../client/client.ts";
 export type { PlacementInput, PlacementPlan } from "../fleet/placement/input.ts";
 export type { Fault } from "./library/faults.ts";
 export * from "./library/kinds.ts";
+export * from "./library/operations.ts";
 export type { Snapshot } from "./library/snapshot.ts";
 export { checkAndPlanPlacement as planPlacement } from "./plan-placement.ts";
 export { type Cluster, type ClusterOptions, startCluster } from "./start-cluster.ts";
