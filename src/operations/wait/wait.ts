@@ -7,6 +7,8 @@ import { UserError } from "../../environment/errors.ts";
 import type { Informer } from "../../reconcile/informer.ts";
 import { isConditionTrue } from "../../rules/conditions.ts";
 import { isPodReady } from "../../rules/pod-status.ts";
+import { waitOnHub } from "../fleet/wait.ts";
+import { isHub } from "../hub.ts";
 import { type Holdup, Operation } from "../operation.ts";
 import type { OperationOptions, WaitingOptions } from "../options.ts";
 import { troubleOf } from "../pod-trouble.ts";
@@ -36,6 +38,10 @@ export async function wait(client: Client, options: WaitOptions): Promise<WaitRe
 }
 
 export async function waitForTarget(client: Client, target: Target, goal: Goal): Promise<WaitResult> {
+  // A hub sums a Job's status into the usual conditions, but has no pods to look at.
+  if (target.type.kind !== Jobs.kind && (await isHub(client))) {
+    return { target: target.title, ready: await waitOnHub(client, target, goal) };
+  }
   const { uid } = (await client.get(target.type, target.ref)).metadata;
   return Operation.run(client, goal, async (operation) => {
     const { namespace, name } = target.ref;

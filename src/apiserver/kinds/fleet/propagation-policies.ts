@@ -111,14 +111,15 @@ function validate({ metadata, spec }: PropagationPolicy): FieldErrors {
 }
 
 function warnings({ spec }: PropagationPolicy): string[] {
-  return unusedFields({
+  const unused = unusedFields({
     "spec.association": spec.association,
     "spec.schedulePriority": spec.schedulePriority,
-    "spec.schedulerName": spec.schedulerName !== DEFAULT_SCHEDULER,
     "spec.placement.workloadAffinity": spec.placement?.workloadAffinity,
     "spec.failover.application.statePreservation": spec.failover?.application?.statePreservation,
     "spec.failover.cluster.statePreservation": spec.failover?.cluster?.statePreservation,
   });
+  if (spec.schedulerName === DEFAULT_SCHEDULER) return unused;
+  return [...unused, `spec.schedulerName: the hub leaves placement to "${spec.schedulerName}", which you must run`];
 }
 
 function policyResource(type: ResourceType<PropagationPolicy>, idLabel: string): Resource {
