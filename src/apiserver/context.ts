@@ -74,6 +74,8 @@ export type RequestContext = {
   readonly manager: string;
   /** Sent to the client as a `Warning` header. */
   warn(text: string): void;
+  /** Adds to the request's audit event, if it has one. The first value for a key stands. */
+  readonly annotate?: (key: string, value: string) => void;
 };
 
 export type WriteContext = RequestContext & { readonly transaction: Transaction };

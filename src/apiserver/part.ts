@@ -22,6 +22,8 @@ export type ServedRequest = {
   readonly user: User | undefined;
   /** Undefined if the path is not a resource's. */
   readonly line: RequestLine | undefined;
+  /** What webhooks and policies want on record. */
+  readonly annotations?: ReadonlyMap<string, string>;
   readonly code: number;
   readonly isStreaming: boolean;
   readonly durationMs: number;

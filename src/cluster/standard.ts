@@ -10,6 +10,7 @@ import { securityPart } from "../apiserver/security/part.ts";
 import { webhooksPart } from "../apiserver/webhooks/part.ts";
 import { deploymentConfigController } from "../controllers/deployment-config/controller.ts";
 import { housekeepingControllers } from "../controllers/housekeeping.ts";
+import { policyStatusController } from "../controllers/policies/controller.ts";
 import { quotaController } from "../controllers/quota/controller.ts";
 import { securityControllers } from "../controllers/security.ts";
 import { serviceCidrController } from "../controllers/service-cidrs/controller.ts";
@@ -46,6 +47,7 @@ export function standardComponents(credentials: Credentials, disabled: readonly 
     ...housekeepingControllers,
     quotaController,
     serviceCidrController,
+    policyStatusController,
   ];
   return [
     ...(disabled.includes("controllers") ? [] : controllers),

@@ -14,9 +14,9 @@ import type { KeyPair } from "../../pki/credentials.ts";
 import { WorkQueue } from "../../reconcile/work-queue.ts";
 import { withCondition } from "../../rules/conditions.ts";
 import type { ServerContext } from "../context.ts";
-import { workThrough } from "../webhooks/background.ts";
 import { apiServiceName, LOCAL_CONDITION } from "./api-services.ts";
 import { checkAvailability } from "./availability.ts";
+import { workThrough } from "./background.ts";
 import { FrontProxy, serviceOf } from "./proxy.ts";
 
 const RECHECK_AVAILABLE_MS = 30_000;

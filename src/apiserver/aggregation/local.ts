@@ -4,8 +4,8 @@ import { WorkQueue } from "../../reconcile/work-queue.ts";
 import { withCondition } from "../../rules/conditions.ts";
 import type { ServerContext, Transaction } from "../context.ts";
 import type { Resource } from "../resource.ts";
-import { workThrough } from "../webhooks/background.ts";
 import { apiServiceName, LOCAL_CONDITION } from "./api-services.ts";
+import { workThrough } from "./background.ts";
 
 const MANAGED_LABEL = "kube-aggregator.kubernetes.io/automanaged";
 /** Left free, so that metrics-server's chart can create it and take over from the built-in metrics. */

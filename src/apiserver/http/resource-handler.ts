@@ -1,12 +1,11 @@
 import { methodNotAllowed, noSuchRoute } from "../../api/errors.ts";
 import type { Verb } from "../../api/request.ts";
 import { resourceType } from "../../api/resource-type.ts";
-import type { User } from "../identity.ts";
 import { admissionOf } from "../pipeline/admit.ts";
 import { requireAccess } from "../pipeline/authorize.ts";
 import { type Call, nameIn } from "../pipeline/call.ts";
 import { checkRoute, dispatch, subresourceOf } from "../pipeline/dispatch.ts";
-import type { Pipeline } from "../pipeline/pipeline.ts";
+import type { Caller, Pipeline } from "../pipeline/pipeline.ts";
 import type { ConnectSubresource } from "../subresource.ts";
 import type { Gate } from "./gate.ts";
 import type { HttpRequest, HttpResponse } from "./message.ts";
@@ -19,7 +18,7 @@ import { watchResponse } from "./watch-stream.ts";
 const VERBS: readonly Verb[] = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 const LONGEST_MANAGER = 128;
 
-export type Exchange = { readonly request: HttpRequest; readonly user: User; warn(text: string): void };
+export type Exchange = Omit<Caller, "manager"> & { readonly request: HttpRequest };
 
 /** `kubectl/v1.34.3 (linux/amd64)` writes as `kubectl`. */
 function managerOf({ headers }: HttpRequest): string {
@@ -72,7 +71,7 @@ export async function handleResource(
   const verb = VERBS.find((known) => known === line.verb) ?? (subresource?.type === "connect" ? "get" : undefined);
   if (verb === undefined) throw methodNotAllowed();
   checkRoute(resource, { ...target, verb });
-  const caller = { user, manager: managerOf(request), warn };
+  const caller = { user, manager: managerOf(request), warn, annotate: exchange.annotate };
 
   if (subresource?.type === "connect") {
     return connect(pipeline.callFor(resource, { ...target, verb, options: {} }, caller), subresource, request, rest);

@@ -17,7 +17,12 @@ export type RouterOptions = {
   readonly observe: (served: ServedRequest) => void;
 };
 
-type Answered = { readonly response: HttpResponse; readonly user?: User; readonly line?: RequestLine };
+type Answered = {
+  readonly response: HttpResponse;
+  readonly user?: User;
+  readonly line?: RequestLine;
+  readonly annotations?: ReadonlyMap<string, string>;
+};
 
 const SWITCHING_PROTOCOLS = 101;
 
@@ -36,11 +41,19 @@ export class Router {
   /** A request from the network. */
   async handleRemote(request: HttpRequest): Promise<HttpResponse> {
     const startedMs = performance.now();
-    const { response, user, line } = await this.#answer(request, this.#options.authenticate);
+    const { response, user, line, annotations } = await this.#answer(request, this.#options.authenticate);
     const code = response.status === "upgraded" ? SWITCHING_PROTOCOLS : response.status;
     const isStreaming =
       response.status === "upgraded" || (line?.verb !== "list" && typeof response.body === "function");
-    this.#options.observe({ request, user, line, code, isStreaming, durationMs: performance.now() - startedMs });
+    this.#options.observe({
+      request,
+      user,
+      line,
+      annotations,
+      code,
+      isStreaming,
+      durationMs: performance.now() - startedMs,
+    });
     return response;
   }
 
@@ -52,17 +65,22 @@ export class Router {
   async #answer(request: HttpRequest, identify: RouterOptions["authenticate"]): Promise<Answered> {
     const warnings: string[] = [];
     const warn = (text: string): void => void warnings.push(text);
+    let annotations: Map<string, string> | undefined;
+    const annotate = (key: string, value: string): void => {
+      annotations ??= new Map();
+      if (!annotations.has(key)) annotations.set(key, value);
+    };
     let user: User | undefined;
     let line: RequestLine | undefined;
     let response: HttpResponse;
     try {
       user = await identify(request);
       line = parseRequestLine(request);
-      response = await this.#route(line, { request, user, warn });
+      response = await this.#route(line, { request, user, warn, annotate });
     } catch (error) {
       response = refusalResponse(asApiError(error, this.#options.pipeline.server.log));
     }
-    return { response: withWarnings(response, warnings), user, line };
+    return { response: withWarnings(response, warnings), user, line, annotations };
   }
 
   #route(line: RequestLine | undefined, exchange: Exchange): HttpResponse | Promise<HttpResponse> {

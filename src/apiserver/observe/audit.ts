@@ -39,6 +39,7 @@ function auditEvent(served: ServedRequest, auditID: string, nowMs: number): Json
     responseStatus: { metadata: {}, code },
     requestReceivedTimestamp: formatMicroTime(nowMs - durationMs),
     stageTimestamp: formatMicroTime(nowMs),
+    annotations: served.annotations && Object.fromEntries(served.annotations),
   };
 }
 

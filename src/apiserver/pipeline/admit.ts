@@ -30,6 +30,7 @@ export function admissionOf(call: Call, subject: AdmissionSubject): Admission {
     request,
     manager,
     warn,
+    annotate: call.annotate,
     operation,
     resource,
     subresource: request.subresource,

@@ -5,7 +5,7 @@ import type { AdmissionChain } from "./admission-chain.ts";
 import type { Call } from "./call.ts";
 import type { Storage } from "./storage.ts";
 
-export type Caller = Pick<RequestContext, "user" | "manager" | "warn">;
+export type Caller = Pick<RequestContext, "user" | "manager" | "warn" | "annotate">;
 
 /** What HTTP and in-process requests share: from here on they are served by the same code. */
 export class Pipeline {
@@ -30,6 +30,7 @@ export class Pipeline {
       user: caller.user,
       manager: request.options.fieldManager || caller.manager,
       warn: caller.warn,
+      annotate: caller.annotate,
       duplicateFields,
     };
   }

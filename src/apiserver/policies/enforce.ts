@@ -1,5 +1,6 @@
 /** Puts a request to every bound policy, and denies, warns or records as the bindings say. */
 import { ApiError, forbidden } from "../../api/errors.ts";
+import { splitApiVersion } from "../../api/resource-type.ts";
 import type {
   ValidatingAdmissionPolicy,
   ValidatingAdmissionPolicyBinding,
@@ -7,7 +8,7 @@ import type {
 import type { Admission } from "../admission.ts";
 import type { Resource } from "../resource.ts";
 import { matchedResource } from "../webhooks/matching.ts";
-import { recordAnnotation, viewOf } from "../webhooks/request.ts";
+import { viewOf } from "../webhooks/request.ts";
 import { evaluatePolicy, type Findings } from "./evaluate.ts";
 import { type FoundParams, findParams, resourceOfKind } from "./params.ts";
 
@@ -50,7 +51,8 @@ async function judge(bound: BoundPolicy, admission: Admission, resource: Resourc
 
   const paramResource = paramKind && resourceOfKind(admission.server, paramKind);
   if (paramKind && paramResource === undefined) {
-    const problem = `failed to find resource referenced by paramKind: '${paramKind.apiVersion}, Kind=${paramKind.kind}'`;
+    const { group, version } = splitApiVersion(paramKind.apiVersion ?? "");
+    const problem = `failed to find resource referenced by paramKind: '${group}/${version}, Kind=${paramKind.kind}'`;
     return misconfigured(
       `ValidatingAdmissionPolicy '${metadata.name}' denied request: failed to configure policy: ${problem}`,
     );
@@ -66,14 +68,14 @@ async function judge(bound: BoundPolicy, admission: Admission, resource: Resourc
 function act(bound: BoundPolicy, admission: Admission, { failures, annotations, annotationError }: Findings): Denial[] {
   const { validationActions = [] } = bound.binding.spec;
   const [policy, binding] = [bound.policy.metadata.name, bound.binding.metadata.name];
-  for (const { key, value } of annotations) recordAnnotation(admission, `${policy}/${key}`, value);
+  for (const { key, value } of annotations) admission.annotate?.(`${policy}/${key}`, value);
   const denials: Denial[] = [];
   for (const { message, reason, expressionIndex } of failures) {
     if (validationActions.includes("Deny")) denials.push({ message: denied(bound, message), reason });
     if (validationActions.includes("Warn")) admission.warn(`Validation failed for ${describe(bound)}: ${message}`);
     if (validationActions.includes("Audit")) {
       const record = { message, policy, binding, expressionIndex, validationActions };
-      recordAnnotation(admission, FAILURE_ANNOTATION, JSON.stringify([record]));
+      admission.annotate?.(FAILURE_ANNOTATION, JSON.stringify([record]));
     }
   }
   return annotationError === undefined ? denials : [...denials, { message: denied(bound, annotationError) }];

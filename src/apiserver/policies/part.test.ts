@@ -1,5 +1,6 @@
+import { readFile } from "node:fs/promises";
 import { expect, test } from "vitest";
-import { startTestCluster } from "../../../test/support/cluster.ts";
+import { scratchDirectory, startTestCluster } from "../../../test/support/cluster.ts";
 import { ruleFor } from "../../../test/support/webhooks.ts";
 import {
   ValidatingAdmissionPolicyBindings as Bindings,
@@ -7,6 +8,7 @@ import {
 } from "../../api/types/admissionregistration-v1.ts";
 import { ConfigMaps } from "../../api/types/core-v1.ts";
 import { ClusterRoleBindings, ClusterRoles } from "../../api/types/rbac-v1.ts";
+import { policyStatusController } from "../../controllers/policies/controller.ts";
 
 const matchConstraints = { resourceRules: [ruleFor("secrets")] };
 const paramKind = { apiVersion: "v1", kind: "ConfigMap" };
@@ -14,8 +16,8 @@ const checking = (expression, fields) => ({ validations: [{ expression, ...field
 const withParams = { paramKind, ...checking("object.metadata.name != params.data.banned") };
 const lookingUp = (ref, parameterNotFoundAction = "Deny") => ({ paramRef: { ...ref, parameterNotFoundAction } });
 
-async function start(policy, binding) {
-  const cluster = await startTestCluster({ components: [] });
+async function start(policy, binding, options) {
+  const cluster = await startTestCluster({ components: [policyStatusController], ...options });
   const { client, http } = cluster;
   for (const banned of ["a", "b"]) {
     const metadata = { namespace: "default", name: `ban-${banned}`, labels: { bans: "yes" } };
@@ -57,7 +59,7 @@ test.each([
   ["a narrower binding", checking("false"), { matchResources: { excludeResourceRules: [ruleFor("secrets")] } }],
   ["named params", withParams, lookingUp({ name: "ban-a" })],
   ["params that may be missing", withParams, lookingUp({ name: "none" }, "Allow")],
-  ["the caller's rights", checking("authorizer.group('').resource('secrets').check('delete').allowed()"), {}],
+  ["the caller's rights", checking("authorizer.requestResource.check('delete').allowed()"), {}],
   ["another's rights", checking(`!${nobody}.group('').resource('pods').check('get').allowed()`), {}],
 ])("admits with %s", async (_, policy, binding) => {
   expect((await start(policy, binding)).answer.status).toBe(201);
@@ -69,6 +71,19 @@ test("warns without denying, and acknowledges the policy", async () => {
   expect(answer.headers.warning).toContain("Validation failed for ValidatingAdmissionPolicy 'p' with binding 'b': m");
   await clock.settle();
   expect((await client.get(Policies, { name: "p" })).status.observedGeneration).toBe(1);
+});
+
+test("an audited failure and the policy's annotations go into the audit log", async () => {
+  const auditLog = `${await scratchDirectory()}/audit.log`;
+  const auditAnnotations = [{ key: "name", valueExpression: "request.name" }];
+  const policy = { ...checking("false"), auditAnnotations };
+  const { answer, stop } = await start(policy, { validationActions: ["Audit"] }, { auditLog });
+  expect(answer.status).toBe(201);
+  await stop();
+  expect(JSON.parse(await readFile(auditLog, "utf8")).annotations).toEqual({
+    "p/name": "b",
+    "validation.policy.admission.k8s.io/validation_failure": expect.stringContaining('"policy":"p","binding":"b"'),
+  });
 });
 
 test("nobody can point a policy at params that they may not read", async () => {

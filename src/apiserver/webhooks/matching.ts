@@ -3,7 +3,7 @@ import { notFound } from "../../api/errors.ts";
 import { matchesSelector, requirementsOf } from "../../api/labels.ts";
 import { isKubeObject } from "../../api/object.ts";
 import type { MatchResources, NamedRuleWithOperations } from "../../api/types/admissionregistration-v1.ts";
-import { Namespaces } from "../../api/types/core-v1.ts";
+import { Namespaces, Pods } from "../../api/types/core-v1.ts";
 import type { LabelSelector } from "../../api/types/meta-v1.ts";
 import type { Admission } from "../admission.ts";
 import { collectionOf } from "../registry.ts";
@@ -12,8 +12,14 @@ import type { Resource } from "../resource.ts";
 type Rules = readonly NamedRuleWithOperations[];
 
 /** Nothing may stand between an administrator and the removal of a broken webhook or policy. */
-export function isAdmissionConfiguration({ resource }: Admission): boolean {
-  return resource.type.group === "admissionregistration.k8s.io";
+export function isExempt(admission: Admission): boolean {
+  return admission.resource.type.group === "admissionregistration.k8s.io" || completesEviction(admission);
+}
+
+/** The server deletes an evicted pod through its own client. What users can refuse is the eviction. */
+function completesEviction({ operation, previous, user }: Admission): boolean {
+  const isServer = user.name === "system:apiserver" && user.groups.includes("system:masters") && !user.impersonator;
+  return isServer && operation === "DELETE" && Pods.is(previous);
 }
 
 export function isAboutNamespace({ resource }: Admission): boolean {

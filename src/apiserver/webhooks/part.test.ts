@@ -108,6 +108,17 @@ test.each([
   expect((await post("a", { tier: "web" })).status).toBe(code);
 });
 
+test("a webhook that guards against deleting pods does not stop an eviction", async () => {
+  const { client, http, configure, webhook } = await start({ deny });
+  await client.create(ServiceAccounts, { metadata: ref("default") });
+  await client.create(Pods, { metadata: ref("p"), spec: { containers: [{ name: "a", image: "a" }] } });
+  await configure(Validating, webhook("deny", { rules: [ruleFor("pods", { operations: ["DELETE"] })] }));
+  const path = "/api/v1/namespaces/default/pods/p";
+  expect((await http("DELETE", path)).status).toBe(400);
+  expect((await http("POST", `${path}/eviction`, { body: { metadata: ref("p") } })).status).toBe(201);
+  expect(await client.find(Pods, ref("p"))).toBeUndefined();
+});
+
 test("a webhook for everything can still be removed", async () => {
   const { client, configure, webhook, calls } = await start({ deny });
   await client.create(ConfigMaps, { metadata: ref("a") });

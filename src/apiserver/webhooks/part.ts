@@ -7,7 +7,7 @@ import {
 import type { Admission, AdmissionPlugin } from "../admission.ts";
 import type { PartFactory } from "../part.ts";
 import { configurationResources } from "./configurations.ts";
-import { isAdmissionConfiguration } from "./matching.ts";
+import { isExempt } from "./matching.ts";
 import { OnDemand } from "./on-demand.ts";
 import type { Webhook } from "./review.ts";
 
@@ -24,7 +24,7 @@ export const webhooksPart: PartFactory = (server) => {
   const mutating = webhooksOf(MutatingWebhookConfigurations);
   const validating = webhooksOf(ValidatingWebhookConfigurations);
   const isSpared = (webhooks: readonly Webhook[], admission: Admission): boolean =>
-    webhooks.length === 0 || isAdmissionConfiguration(admission);
+    webhooks.length === 0 || isExempt(admission);
 
   const plugins: AdmissionPlugin[] = [
     validation.loaderFor([MutatingWebhookConfigurations, ValidatingWebhookConfigurations].map(qualifiedName)),

@@ -56,10 +56,3 @@ export function describeRequest({ admission, resource }: View): JsonRecord {
     options: admission.options() ?? null,
   };
 }
-
-/** Keeps what a webhook or a policy wants on record about a request. */
-export function recordAnnotation(admission: Admission, key: string, value: string): void {
-  const { server, user, operation, resource, namespace, name } = admission;
-  const request = { user: user.name, operation, resource: resource.type.plural, namespace, name };
-  server.log.info("audit annotation", { key, value, ...request });
-}

@@ -6,7 +6,7 @@ import type { MutatingWebhook } from "../../api/types/admissionregistration-v1.t
 import { isList, isRecord, type JsonRecord } from "../../api/values.ts";
 import { messageOf } from "../../environment/errors.ts";
 import type { WebhookCaller } from "./caller.ts";
-import { describeRequest, recordAnnotation, type View } from "./request.ts";
+import { describeRequest, type View } from "./request.ts";
 
 /** A validating webhook has the same fields, apart from `reinvocationPolicy`. */
 export type Webhook = MutatingWebhook;
@@ -37,7 +37,7 @@ export async function review(
   const { allowed, status, warnings, auditAnnotations } = answer.response;
   for (const warning of isList(warnings) ? warnings : []) admission.warn(String(warning));
   for (const [key, value] of Object.entries(isRecord(auditAnnotations) ? auditAnnotations : {})) {
-    recordAnnotation(admission, `${webhook.name}/${key}`, String(value));
+    admission.annotate?.(`${webhook.name}/${key}`, String(value));
   }
   if (allowed !== true) throw denial(webhook, isRecord(status) ? status : {});
   return answer.patch;
