@@ -13,7 +13,7 @@ async function run(target: string, flags: ClusterFlags): Promise<void> {
 export function addWhyCommand(program: Command): void {
   const command = program
     .command("why <kind/name>")
-    .description("Explain why a pod is pending, or a rollout is stuck")
+    .description("Explain why a pod is pending, a rollout is stuck, or a hub placed a workload where it did")
     .action(run);
   withExamples(addClusterFlags(command), ["flotilla why pod/web-0", "flotilla why deployment/web -n shop -o json"]);
 }

@@ -7,17 +7,21 @@ import type { PlacementPlan } from "../../fleet/placement/input.ts";
 import { inputFor } from "../../fleet/placement/place.ts";
 import { planPlacement } from "../../fleet/placement/plan.ts";
 import { findCondition } from "../../rules/conditions.ts";
-import { copiesOf } from "./copies.ts";
+import { titleOf } from "../target.ts";
+import type { Finding } from "../why/inquiry.ts";
+import { counted, detailed } from "../wording.ts";
+import { workloadOf } from "../workload.ts";
+import { type Copy, copiesOf } from "./copies.ts";
 
 /** What `planPlacement` returns, for a workload as it stands. */
 export type LivePlacement = Omit<PlacementPlan, "reason"> & { readonly reason: string };
 
-export function findBinding(hub: Client, { kind, metadata }: KubeObject): Promise<Binding | undefined> {
+function findBinding(hub: Client, { kind, metadata }: KubeObject): Promise<Binding | undefined> {
   return hub.find(bindingTypeIn(metadata.namespace), bindingRefOf({ kind, ...metadata }));
 }
 
 /** The verdict and the assignment are the hub's own. The reasons come from running its placement on today's clusters. */
-export async function livePlacement(hub: Client, binding: Binding): Promise<LivePlacement> {
+async function livePlacement(hub: Client, binding: Binding): Promise<LivePlacement> {
   const { metadata, spec, status } = binding;
   const clusters = (await hub.list(Clusters)).items;
   const input = inputFor({
@@ -50,4 +54,32 @@ export async function livePlacement(hub: Client, binding: Binding): Promise<Live
     excluded: Object.fromEntries(others.map((name) => [name, reasons.get(name) ?? fallback])),
     affinityName: status?.schedulerObservingAffinityName,
   };
+}
+
+function describeCopy({ cluster, isAssigned, assigned, ready, report }: Copy, { spec }: Binding): Finding {
+  const share = spec.replicas === undefined ? "a copy" : `${counted(assigned, "replica")}, ${ready} ready`;
+  const trouble = report?.applied ? undefined : detailed("not applied", report?.appliedMessage);
+  const state = isAssigned ? [share, trouble].filter(Boolean).join("; ") : `on its way out, with ${ready} ready`;
+  return { text: `${cluster}: ${state}` };
+}
+
+/** Where a template is, and why each other cluster has no copy. Objects that are not propagated have no placement. */
+export async function explainPlacement(
+  hub: Client,
+  template: KubeObject,
+): Promise<{ placement?: LivePlacement; findings: Finding[] }> {
+  const title = titleOf(template);
+  const binding = await findBinding(hub, template);
+  if (binding === undefined) {
+    const text = `${title} runs nowhere: no propagation policy claims it, and a hub runs no pods.`;
+    return { findings: workloadOf(template) ? [{ text }] : [] };
+  }
+  const placement = await livePlacement(hub, binding);
+  const { scheduled, reason, message, affinityName, excluded } = placement;
+  const verdict = scheduled
+    ? `${title} is scheduled${affinityName ? ` in the group "${affinityName}"` : ""}.`
+    : detailed(`${title} is not scheduled`, reason, message);
+  const findings = [{ text: verdict, causes: copiesOf(binding).map((copy) => describeCopy(copy, binding)) }];
+  const causes = Object.entries(excluded).map(([cluster, why]) => ({ text: `${cluster}: ${why}` }));
+  return { placement, findings: causes.length > 0 ? [...findings, { text: "Excluded:", causes }] : findings };
 }

@@ -3,6 +3,7 @@ import { Jobs } from "../../api/types/batch-v1.ts";
 import { Pods } from "../../api/types/core-v1.ts";
 import type { Client } from "../../client/client.ts";
 import { systemClock } from "../../environment/clock.ts";
+import { explainPlacement, type LivePlacement } from "../fleet/why.ts";
 import { isHub } from "../hub.ts";
 import type { OperationOptions } from "../options.ts";
 import { resolveTarget } from "../target.ts";
@@ -17,7 +18,8 @@ export type WhyOptions = Omit<OperationOptions, "onProgress"> & {
   readonly target: string;
 };
 
-export type WhyResult = {
+/** On a hub, a propagated object also has the fields that `planPlacement` returns. */
+export type WhyResult = Partial<LivePlacement> & {
   readonly target: string;
   /** Empty if nothing holds it up. The wording is for people, and may change. */
   readonly findings: readonly Finding[];
@@ -60,12 +62,13 @@ export async function why(client: Client, options: WhyOptions): Promise<WhyResul
   const { type, ref, title } = await resolveTarget(client, options.target, options.namespace);
   const object = await client.get(type, ref);
   const inquiry = new Inquiry({ client, nowMs: clock.nowMs(), isHub: await isHub(client), explainers: EXPLAINERS });
-  const findings = await inquiry.explain(object);
+  const onHub = inquiry.isHub ? await explainPlacement(client, object) : undefined;
+  const findings = [...(onHub?.findings ?? []), ...(await inquiry.explain(object))];
   signal?.throwIfAborted();
   if (findings.length > 0 && inquiry.unreadable.size > 0) {
     findings.push({ text: `There may be more: you may not read all ${[...inquiry.unreadable].sort().join(", ")}.` });
   }
-  return { target: title, findings };
+  return { target: title, ...onHub?.placement, findings };
 }
 
 /** One line for each finding, with its causes indented beneath it. */
