@@ -89,6 +89,7 @@ function openApiRoute({ registry }: ServerContext): Route {
       subresources: subresourcesOf(resource),
       schema: schemaOf(resource),
       customSchema: resource.custom?.openApiSchema,
+      isCustom: resource.custom !== undefined,
     }));
     const { OpenApi } = await import("../openapi/openapi.ts");
     return new OpenApi(published, registry.delegates());

@@ -10,6 +10,8 @@ export type PublishedResource = {
   readonly schema: StructSchema;
   /** A CRD version's openAPIV3Schema, as its author wrote it. */
   readonly customSchema?: JsonRecord;
+  /** Whether it takes patches as a custom resource does, even without a `customSchema`. */
+  readonly isCustom?: boolean;
   /** Needed only where it is not the kind followed by `List`. */
   readonly listKind?: string;
 };

@@ -112,7 +112,8 @@ function bodyOf({ resource, definitions, schema }: Subject, verb: Verb): Operati
       return { schema: definitions.metaKind("DeleteOptions"), mediaTypes: ANY_TYPE, required: false };
     case "patch": {
       // kubectl apply picks its kind of patch by this list.
-      const mediaTypes = resource.customSchema === undefined ? [...PATCH_TYPES, STRATEGIC_PATCH_TYPE] : PATCH_TYPES;
+      const mediaTypes =
+        resource.isCustom || resource.customSchema ? PATCH_TYPES : [...PATCH_TYPES, STRATEGIC_PATCH_TYPE];
       return { schema: definitions.patch(), mediaTypes, required: true };
     }
     default:

@@ -103,3 +103,15 @@ test("a protected object cannot be deleted until its label is removed", async ()
   await client.delete(ConfigMaps, metadata);
   expect(await client.find(ConfigMaps, metadata)).toBeUndefined();
 });
+
+test("kubectl apply is offered only the patches that a policy takes", async () => {
+  const { http } = await startHub();
+  const { body } = await http("GET", "/openapi/v3/apis/policy.karmada.io/v1alpha1");
+  const { content } = body.paths[`${POLICIES.replace("default", "{namespace}")}/{name}`].patch.requestBody;
+  await http("POST", POLICIES, { body: policy({}) });
+  expect(content).toHaveProperty(["application/merge-patch+json"]);
+  for (const type of Object.keys(content)) {
+    const { status } = await http("PATCH", `${POLICIES}/p`, { body: "{}", headers: { "content-type": type } });
+    expect(status, type).not.toBe(415);
+  }
+});
