@@ -5,6 +5,7 @@ import { UserError } from "../environment/errors.ts";
 import { addAgentCommand } from "./agent.ts";
 import { addCompletionCommand } from "./completion.ts";
 import { addFleetCommands } from "./fleet.ts";
+import { addHubCommand } from "./hub.ts";
 import { addResetCommand } from "./reset.ts";
 import { addRollingUpdateCommand } from "./rolling-update.ts";
 import { addRunCommand } from "./run.ts";
@@ -22,6 +23,7 @@ const program = new Command("flotilla")
 
 // Each of these only declares its flags, and imports its logic when it is run.
 addUpCommand(program);
+addHubCommand(program);
 addAgentCommand(program);
 addTokenCommand(program);
 addScaleCommand(program);

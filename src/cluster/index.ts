@@ -10,3 +10,4 @@ export * from "./library/operations.ts";
 export type { Snapshot } from "./library/snapshot.ts";
 export { checkAndPlanPlacement as planPlacement } from "./plan-placement.ts";
 export { type Cluster, type ClusterOptions, startCluster } from "./start-cluster.ts";
+export { type Fleet, type FleetMember, type FleetOptions, startFleet } from "./start-fleet.ts";

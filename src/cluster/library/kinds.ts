@@ -1,4 +1,9 @@
 // The built-in kinds, by API group: `core.Pod` is a type, and `core.Pods` the resource to pass to a client.
+
+// A hub's kinds.
+export * as fleetCluster from "../../api/fleet/cluster.ts";
+export * as fleetPolicy from "../../api/fleet/policy.ts";
+export * as fleetWork from "../../api/fleet/work.ts";
 export * as admissionregistration from "../../api/types/admissionregistration-v1.ts";
 export * as apiextensions from "../../api/types/apiextensions-v1.ts";
 export * as apiregistration from "../../api/types/apiregistration-v1.ts";

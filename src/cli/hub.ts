@@ -1,0 +1,34 @@
+import type { Command } from "commander";
+import { durationMs } from "./flags.ts";
+import { runInForeground } from "./foreground.ts";
+import { addServerFlags, type ServerFlags } from "./server-flags.ts";
+import { exportLine } from "./up.ts";
+
+type HubFlags = ServerFlags & { readonly members?: readonly string[]; readonly failoverAfter?: number | "off" };
+
+async function hub(flags: HubFlags): Promise<void> {
+  await runInForeground(async () => {
+    const { openHub } = await import("../cluster/hub.ts");
+    const fleet = await openHub(flags);
+    const [first] = fleet.members;
+    console.log(`The hub is running at ${fleet.hub.connection.server}. Ctrl-C stops it. To use it:\n`);
+    console.log(exportLine(fleet.hub.kubeconfigPath));
+    console.log(first ? "kubectl get clusters" : "flotilla join NAME --member-kubeconfig FILE");
+    if (first) console.log(`kubectl --context ${first.name} get pods`);
+    return fleet;
+  });
+}
+
+export function addHubCommand(program: Command): void {
+  const command = program.command("hub").description("Run a fleet's hub in the foreground");
+  addServerFlags(command, "hub")
+    .option("--members <names>", "start and join these clusters, such as eu,us,ap", (text) =>
+      text.split(",").map((name) => name.trim()),
+    )
+    .option(
+      "--failover-after <duration>",
+      "move divided replicas off a member that has been down this long, or off (default: 5m)",
+      (text) => (text === "off" ? text : durationMs(text)),
+    )
+    .action(hub);
+}

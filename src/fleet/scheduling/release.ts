@@ -1,0 +1,68 @@
+/** Ends moves and evictions as far as the replacements allow. */
+import type { Binding, EvictionTask } from "../../api/fleet/work.ts";
+import { parseTimeMs } from "../../api/time.ts";
+import { orAbsent, withMarks } from "../fields.ts";
+import { isReady } from "../members/condition.ts";
+import { isReplicated } from "../templates/workloads.ts";
+import { releaseCopies, releaseReplicas } from "./handover.ts";
+import { countsOf, type Handover, handoverMarks, handoverOf, isDirect, isMoving } from "./holdings.ts";
+import { type ObservedPlacement, readinessOf } from "./observed.ts";
+import { isDividedWorkload } from "./record.ts";
+
+const DEFAULT_GRACE_SECONDS = 600;
+/** A member that is being removed from the fleet waits no longer than this for its replicas to be replaced. */
+const LONGEST_DEPARTURE_MS = 600_000;
+
+export type Release = { readonly binding: Binding; readonly recheckMs: number };
+
+function graceEndMs({ creationTimestamp, gracePeriodSeconds = DEFAULT_GRACE_SECONDS }: EvictionTask): number {
+  return (parseTimeMs(creationTimestamp) ?? 0) + gracePeriodSeconds * 1000;
+}
+
+/** Until when a member can go on holding what it is giving up. */
+function holdsUntilMs(name: string, { clusters }: ObservedPlacement, isScheduled: boolean): number {
+  const cluster = clusters.get(name);
+  if (cluster === undefined) return 0;
+  const leavingSinceMs = parseTimeMs(cluster.metadata.deletionTimestamp);
+  if (leavingSinceMs === undefined) return Infinity;
+  return isScheduled && isReady(cluster) ? leavingSinceMs + LONGEST_DEPARTURE_MS : 0;
+}
+
+function progress(handover: Handover, observed: ObservedPlacement): Handover {
+  const { binding } = observed;
+  const { resource, clusters, replicas = 0 } = binding.spec;
+  if (isDividedWorkload(binding) && isReplicated(resource)) {
+    return releaseReplicas(handover, countsOf(clusters), readinessOf(observed));
+  }
+  return releaseCopies(handover, countsOf(clusters), replicas, readinessOf(observed));
+}
+
+/** While the workload cannot be scheduled, nothing is replacing anything, so only a member that leaves lets go. */
+export function release(observed: ObservedPlacement, isScheduled: boolean, nowMs: number): Release {
+  const { binding, works } = observed;
+  if (!isMoving(binding)) return { binding, recheckMs: Infinity };
+  const { clusters: targets = [], gracefulEvictionTasks = [] } = binding.spec;
+  const untilMs = (name: string): number => holdsUntilMs(name, observed, isScheduled);
+
+  const underWay = handoverOf(binding);
+  const possible = { ...underWay, from: new Map([...underWay.from].filter(([name]) => untilMs(name) > nowMs)) };
+  const handover = isScheduled ? progress(possible, observed) : possible;
+
+  const readiness = readinessOf(observed);
+  const isReplaced = targets.every(({ name }) => readiness.isHealthy(name));
+  const isOver = (task: EvictionTask): boolean => {
+    if (untilMs(task.fromCluster) <= nowMs) return true;
+    if (task.suppressDeletion !== undefined) return !task.suppressDeletion;
+    if (isDirect(task.purgeMode) && works.has(task.fromCluster)) return false;
+    // When the grace period ends, the handover still keeps whatever has not been replaced.
+    return isScheduled && (isReplaced || graceEndMs(task) <= nowMs);
+  };
+  const tasks = gracefulEvictionTasks.filter((task) => !isOver(task));
+
+  const deadlines = [...tasks.map(graceEndMs), ...[...handover.from.keys()].map(untilMs)];
+  const spec = { ...binding.spec, gracefulEvictionTasks: orAbsent(tasks) };
+  return {
+    binding: withMarks({ ...binding, spec }, { annotations: handoverMarks(handover) }),
+    recheckMs: Math.min(...deadlines.filter((atMs) => atMs > nowMs)),
+  };
+}

@@ -1,0 +1,58 @@
+import { Clusters } from "../../api/fleet/cluster.ts";
+import { executionNamespace } from "../../api/fleet/names.ts";
+import { Works } from "../../api/fleet/work.ts";
+import { keyOf, keyOfRef } from "../../api/object.ts";
+import type { Component } from "../../reconcile/component.ts";
+import { defineController } from "../../reconcile/controller.ts";
+import { BINDINGS, OVERRIDES, ownKey, watchBoth } from "../both-scopes.ts";
+import { isClusterNews } from "../members/condition.ts";
+import { holdingsOf } from "../scheduling/holdings.ts";
+import { awaitsScheduler } from "../scheduling/record.ts";
+import { isEdit } from "../templates/content.ts";
+import { bindingKeyFor, referenceTo } from "../templates/reference.ts";
+import type { Templates } from "../templates/templates.ts";
+import { type ObservedBinding, planWorks } from "./plan.ts";
+import { bindingKeysOf, byBinding } from "./work.ts";
+
+/** Keyed by binding. Works name their binding, so those of one that went while the hub was down are still found. */
+export function workController(templates: Templates): Component {
+  return defineController<ObservedBinding>({
+    name: "works",
+    setUp(on) {
+      templates.onChange((current, previous) => {
+        if (current && isEdit(current, previous)) on.enqueue(bindingKeyFor(referenceTo(current)));
+      });
+      const bindings = watchBoth(on, BINDINGS, (current, previous) =>
+        isEdit(current, previous) || (previous && awaitsScheduler(previous)) ? ownKey(current, previous) : [],
+      );
+      const works = on.related(Works, (...both) => (isEdit(...both) ? bindingKeysOf(...both) : []));
+      const overrides = watchBoth(on, OVERRIDES, (current, previous) => {
+        const namespace = (current ?? previous)?.metadata.namespace;
+        return (namespace ? bindings.seenFrom(namespace) : bindings.list()).map(keyOf);
+      });
+      const clusters = on.related(Clusters, (current, previous) => {
+        const name = (current ?? previous)?.metadata.name ?? "";
+        if (!isClusterNews(current, previous)) return [];
+        const holders = bindings.list().filter((binding) => holdingsOf(binding).has(name));
+        const owners = works.inNamespace(executionNamespace(name)).flatMap((work) => byBinding(work));
+        return [...holders.map(keyOf), ...owners];
+      });
+      return {
+        observe(key) {
+          const binding = bindings.get(key);
+          const owned = works.index(byBinding).get(key);
+          if (binding === undefined && owned.length === 0) return undefined;
+          return {
+            binding,
+            works: owned,
+            template: binding && templates.get(binding.spec.resource),
+            overrides: overrides.seenFrom(binding?.metadata.namespace),
+            clusterNamed: (name) => clusters.get(name),
+            workAt: (ref) => works.get(keyOfRef(ref)),
+          };
+        },
+        plan: planWorks,
+      };
+    },
+  });
+}

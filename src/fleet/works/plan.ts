@@ -1,0 +1,138 @@
+/** From a binding to one Work for each member that should hold a copy. */
+import type { Cluster } from "../../api/fleet/cluster.ts";
+import type { OverridePolicy } from "../../api/fleet/policy.ts";
+import { type Binding, type Work, Works } from "../../api/fleet/work.ts";
+import { isBeingDeleted, type KubeObject, type ObjectRef } from "../../api/object.ts";
+import { valueAt } from "../../api/values.ts";
+import { messageOf } from "../../environment/errors.ts";
+import { type Action, remove, together, update, warning } from "../../reconcile/actions.ts";
+import { annotationOf } from "../fields.ts";
+import { bindingMarks, TEMPLATE_DIGEST, TEMPLATE_UID } from "../marks.ts";
+import { isReady } from "../members/condition.ts";
+import { splitByWeight } from "../placement/apportion.ts";
+import { isDivided } from "../placement/strategy.ts";
+import { type Counts, countsOf, handoverOf, holdingsOf, isDirect } from "../scheduling/holdings.ts";
+import { awaitsScheduler, isOurScheduler } from "../scheduling/record.ts";
+import { contentDigest } from "../templates/content.ts";
+import { hasReplicas, isJob } from "../templates/workloads.ts";
+import { planWork, renderManifest, type Share, withShare } from "./render.ts";
+import { ASSIGNED_REPLICAS, assignedReplicasOf, clusterOf, manifestsOf, workNameOf, workRef } from "./work.ts";
+
+export type ObservedBinding = {
+  readonly binding: Binding | undefined;
+  readonly template: KubeObject | undefined;
+  readonly works: readonly Work[];
+  readonly overrides: readonly OverridePolicy[];
+  clusterNamed(name: string): Cluster | undefined;
+  workAt(ref: ObjectRef): Work | undefined;
+};
+
+type Live = ObservedBinding & { readonly binding: Binding; readonly template: KubeObject };
+
+export function planWorks(observed: ObservedBinding): Action[] {
+  const { binding, template, works } = observed;
+  const live = works.filter((work) => !isBeingDeleted(work));
+  if (binding === undefined || isBeingDeleted(binding)) return [together(live.map((work) => remove(Works, work)))];
+  if (awaitsScheduler(binding)) return [];
+
+  const holdings = reachableHoldings(binding, observed);
+  const outdated = live.filter((work) => isOfAnEarlierTemplate(work, binding));
+  if (outdated.length > 0) return [together(outdated.map((work) => remove(Works, work)))];
+  const removals = live.filter((work) => !holdings.has(clusterOf(work))).map(withdraw);
+  const isTheTemplate = template && template.metadata.uid === (binding.spec.resource.uid ?? template.metadata.uid);
+  if (!isTheTemplate || mustBreakFirst(binding, holdings, observed)) return [together(removals)];
+  return [together([...planHeld({ ...observed, binding, template }, holdings), ...removals])];
+}
+
+/** A member that is leaving the fleet keeps a copy only for as long as it takes to replace it. */
+function reachableHoldings(binding: Binding, { clusterNamed, works }: ObservedBinding): Counts {
+  const givers = handoverOf(binding).from;
+  const isOurs = binding.spec.placement && isOurScheduler(binding);
+  const assigned = countsOf(isOurs ? binding.spec.clusters : []);
+  const required = binding.spec.requiredBy?.flatMap(({ clusters = [] }) => clusters.map(({ name }) => name)) ?? [];
+  const stays = (name: string): boolean => {
+    const cluster = clusterNamed(name);
+    if (cluster === undefined || !isBeingDeleted(cluster)) return cluster !== undefined;
+    const isNeeded = givers.has(name) || assigned.has(name) || required.includes(name);
+    return isNeeded && works.some((work) => clusterOf(work) === name);
+  };
+  return new Map([...holdingsOf(binding)].filter(([name]) => stays(name)));
+}
+
+/** A template that was deleted and made again may differ in fields that cannot be updated. */
+function isOfAnEarlierTemplate(work: Work, binding: Binding): boolean {
+  const { uid } = binding.spec.resource;
+  return uid !== undefined && (annotationOf(manifestsOf(work)[0], TEMPLATE_UID) ?? uid) !== uid;
+}
+
+/** `preserveResourcesOnDeletion` is about deleting the template. A copy that has moved away is not left behind. */
+function withdraw(work: Work): Action {
+  if (!work.spec.preserveResourcesOnDeletion) return remove(Works, work);
+  const spec = { ...work.spec, preserveResourcesOnDeletion: undefined };
+  return update(Works, { ...work, spec }, { onDone: () => [remove(Works, work)] });
+}
+
+/** Under `purgeMode: Directly`, nothing is made until the old copy is gone, unless its member cannot be reached. */
+function mustBreakFirst(binding: Binding, holdings: Counts, { works, clusterNamed }: ObservedBinding): boolean {
+  const { failover, gracefulEvictionTasks: tasks = [] } = binding.spec;
+  return works.map(clusterOf).some((name) => {
+    if (holdings.has(name) || !isReady(clusterNamed(name))) return false;
+    return isDirect(tasks.find(({ fromCluster }) => fromCluster === name)?.purgeMode ?? failover?.cluster?.purgeMode);
+  });
+}
+
+function sharesOf({ binding, template }: Live, holdings: Counts): ReadonlyMap<string, Share> {
+  const { placement, clusters = [] } = binding.spec;
+  const total = valueAt(template, ["spec", "completions"]);
+  const isSplit = placement !== undefined && isDivided(placement);
+  if (!hasReplicas(template) || (isJob(template) && !isSplit)) return new Map();
+  const weights = clusters.map(({ name, replicas = 0 }) => ({ name, weight: replicas }));
+  const completions = typeof total === "number" ? splitByWeight(total, weights, template.metadata.uid) : undefined;
+  const shareOf = (name: string, replicas: number): Share => ({
+    replicas,
+    completions: completions && (completions.get(name) ?? 0),
+  });
+  return new Map([...holdings].map(([name, replicas]) => [name, shareOf(name, replicas)]));
+}
+
+function planHeld(observed: Live, holdings: Counts): Action[] {
+  const { binding, template, overrides, clusterNamed, workAt } = observed;
+  const { suspension, conflictResolution, preserveResourcesOnDeletion } = binding.spec;
+  const marks = bindingMarks(binding);
+  const shares = sharesOf(observed, holdings);
+  const workName = workNameOf(binding.spec.resource);
+  const assigned = countsOf(binding.spec.clusters);
+  // The binding lags the template for a moment after each edit, and for good once its policy is gone.
+  const isCleared = (annotationOf(binding, TEMPLATE_DIGEST) ?? contentDigest(template)) === contentDigest(template);
+
+  function manifestFor(cluster: Cluster, work: ObjectRef, existing: Work | undefined): KubeObject {
+    const share = shares.get(cluster.metadata.name);
+    const [current] = manifestsOf(existing);
+    // What is on its way out is the fallback if its replacement fails, so it does not take the edit that may be why.
+    const isLeaving = !assigned.has(cluster.metadata.name) && binding.spec.requiredBy === undefined;
+    if (current === undefined || (isCleared && !isLeaving)) {
+      return renderManifest({ template, cluster, work, share, overrides, conflictResolution, marks });
+    }
+    return share && share.replicas !== assignedReplicasOf(existing) ? withShare(current, share) : current;
+  }
+
+  return [...holdings].flatMap(([name, replicas]) => {
+    const cluster = clusterNamed(name);
+    if (cluster === undefined) return [];
+    const ref = workRef(name, workName);
+    const existing = workAt(ref);
+    const isSuspended = suspension?.dispatching || suspension?.dispatchingOnClusters?.clusterNames?.includes(name);
+    const annotations = {
+      ...marks.annotations,
+      [ASSIGNED_REPLICAS]: hasReplicas(template) ? `${replicas}` : undefined,
+    };
+    try {
+      const workload = { manifests: [manifestFor(cluster, ref, existing)] };
+      const spec = { workload, suspendDispatching: isSuspended || undefined, preserveResourcesOnDeletion };
+      return planWork(ref, existing, spec, { ...marks, annotations });
+    } catch (error) {
+      const message = `Nothing is sent to ${name}: ${messageOf(error)}`;
+      return [warning(template, "ApplyOverridePolicyFailed", message)];
+    }
+  });
+}
