@@ -7,6 +7,7 @@ import {
 } from "../../api/types/admissionregistration-v1.ts";
 import { HorizontalPodAutoscalers } from "../../api/types/autoscaling-v2.ts";
 import { ConfigMaps, Namespaces, Pods, ServiceAccounts, Services } from "../../api/types/core-v1.ts";
+import { EndpointSlices } from "../../api/types/discovery-v1.ts";
 
 const CONFIG_MAPS = "/api/v1/namespaces/default/configmaps";
 const ref = (name) => ({ namespace: "default", name });
@@ -164,6 +165,33 @@ test("a Service's certificate must carry the Service's name", async () => {
   expect((await post("a", { service: "good" })).status).toBe(201);
   expect((await post("b", { service: "bad" })).body.message).toContain("altnames");
   expect((await post("c", { service: "absent" })).body.message).toContain('service "absent" not found');
+});
+
+test("a Service is reached at the target port of a ready endpoint", async () => {
+  const servers = [];
+  const keepContext = (context) => {
+    servers.push(context);
+    return {};
+  };
+  const { client } = await startTestCluster({ components: [], parts: [keepContext] });
+  const { webhook, port, caBundle } = await serveWebhooks({ allow }, { hosts: ["hook.default.svc"] });
+  const clientConfig = { service: { ...ref("hook"), path: "/allow" }, caBundle };
+  await client.create(Services, { metadata: ref("hook"), spec: { ports: [{ name: "https", port: 443 }] } });
+  await client.create(Validating, { metadata: { name: "hooks" }, webhooks: [webhook("allow", { clientConfig })] });
+  // The API would refuse a loopback address from a user.
+  const setEndpoint = (ready) =>
+    servers[0].transact((transaction) =>
+      transaction.put(EndpointSlices, {
+        metadata: { ...ref("hook"), labels: { "kubernetes.io/service-name": "hook" } },
+        addressType: "IPv4",
+        ports: [{ name: "https", port }],
+        endpoints: [{ addresses: ["127.0.0.1"], conditions: { ready } }],
+      }),
+    );
+  await setEndpoint(false);
+  await expect(client.create(ConfigMaps, { metadata: ref("a") })).rejects.toThrow("no endpoints available");
+  await setEndpoint(true);
+  await expect(client.create(ConfigMaps, { metadata: ref("a") })).resolves.toBeDefined();
 });
 
 test("a configuration is refused with all its problems", async () => {
