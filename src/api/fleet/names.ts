@@ -23,6 +23,8 @@ export const TEMPLATE_GENERATION = "resourcetemplate.karmada.io/generation";
 /** Written on a policy, and copied from there to its bindings. */
 export const REPLICA_BOUNDS = "flotilla.dev/replica-bounds";
 
+export const DEFAULT_SCHEDULER = "default-scheduler";
+
 const EXECUTION_PREFIX = "karmada-es-";
 
 /** The namespace on the hub that holds a member's Works. */

@@ -11,7 +11,7 @@ import { sum } from "../../rules/rollout.ts";
 import type { Holdup } from "../operation.ts";
 import { titleOf } from "../target.ts";
 import { counted, detailed } from "../wording.ts";
-import { type Copy, copiesOf, counterIn, readyIn } from "./copies.ts";
+import { awaitedScheduler, type Copy, copiesOf, counterIn, readyIn } from "./copies.ts";
 
 export type FleetView = {
   readonly template: KubeObject;
@@ -68,13 +68,14 @@ function differenceIn(copy: Copy, view: FleetView): string | undefined {
   return replicaDifference(copy, view) ?? (report.health === "Healthy" ? undefined : "its copy is not yet healthy");
 }
 
-function schedulingHoldup({ metadata, spec, status }: Binding, template: KubeObject): string | undefined {
+function schedulingHoldup(binding: Binding, template: KubeObject): string | undefined {
+  const { metadata, spec, status } = binding;
   const scheduled = findCondition(status?.conditions, "Scheduled");
   if (spec.placement === undefined) return undefined;
   if (scheduled?.status === "False") return detailed("is not scheduled", scheduled.reason, scheduled.message);
   const hasCount = replicasOf(template) === undefined || replicasOf(template) === (spec.replicas ?? 0);
   const isCurrent = hasCount && scheduled && status?.schedulerObservedGeneration === metadata.generation;
-  return isCurrent ? undefined : "has a change that is not scheduled yet";
+  return isCurrent ? undefined : detailed("has a change that is not scheduled yet", awaitedScheduler(binding));
 }
 
 function totalsDifference(template: KubeObject, copies: readonly Copy[]): string | undefined {

@@ -1,6 +1,9 @@
 /** Reads what a binding says about each member's copy. */
+
+import { DEFAULT_SCHEDULER } from "../../api/fleet/names.ts";
 import type { Binding, MemberStatus } from "../../api/fleet/work.ts";
 import { valueAt } from "../../api/values.ts";
+import { findCondition } from "../../rules/conditions.ts";
 
 export type Copy = {
   readonly cluster: string;
@@ -33,4 +36,11 @@ export function copiesOf({ spec, status }: Binding): Copy[] {
     const ready = report?.health === "Unknown" ? 0 : readyIn(report?.status);
     return { cluster, isAssigned: targets.has(cluster), assigned: targets.get(cluster) ?? 0, ready, report };
   });
+}
+
+/** Why a binding has no verdict yet, if that is because its policy names a scheduler that is not the hub's. */
+export function awaitedScheduler({ spec, status }: Binding): string | undefined {
+  const { schedulerName = DEFAULT_SCHEDULER } = spec;
+  if (schedulerName === DEFAULT_SCHEDULER || findCondition(status?.conditions, "Scheduled")) return undefined;
+  return `its policy leaves it to the scheduler "${schedulerName}"`;
 }

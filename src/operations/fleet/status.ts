@@ -5,7 +5,7 @@ import { findCondition, isConditionTrue } from "../../rules/conditions.ts";
 import { sum } from "../../rules/rollout.ts";
 import { titleOf } from "../target.ts";
 import { detailed } from "../wording.ts";
-import { copiesOf } from "./copies.ts";
+import { awaitedScheduler, copiesOf } from "./copies.ts";
 import { isCordoned } from "./cordon.ts";
 import { requireHub } from "./members.ts";
 
@@ -46,11 +46,12 @@ function summarizeMember(cluster: Cluster): MemberSummary {
   };
 }
 
-function problemOf({ status }: Binding): string | undefined {
+function problemOf(binding: Binding): string | undefined {
+  const { status } = binding;
   const scheduled = findCondition(status?.conditions, "Scheduled");
   if (scheduled?.status === "False") return detailed(scheduled.reason, scheduled.message);
   const failed = status?.aggregatedStatus?.find(({ applied, appliedMessage }) => !applied && appliedMessage);
-  return failed && detailed(failed.clusterName, failed.appliedMessage);
+  return failed ? detailed(failed.clusterName, failed.appliedMessage) : awaitedScheduler(binding);
 }
 
 function summarizeWorkload(binding: Binding): WorkloadSummary {

@@ -11,7 +11,7 @@ import { titleOf } from "../target.ts";
 import type { Finding } from "../why/inquiry.ts";
 import { counted, detailed } from "../wording.ts";
 import { workloadOf } from "../workload.ts";
-import { type Copy, copiesOf } from "./copies.ts";
+import { awaitedScheduler, type Copy, copiesOf } from "./copies.ts";
 
 /** What `planPlacement` returns, for a workload as it stands. */
 export type LivePlacement = Omit<PlacementPlan, "reason"> & { readonly reason: string };
@@ -49,7 +49,7 @@ async function livePlacement(hub: Client, binding: Binding): Promise<LivePlaceme
   return {
     scheduled,
     reason: condition?.reason ?? (scheduled ? "Success" : "Pending"),
-    message: condition?.message ?? "",
+    message: condition?.message ?? awaitedScheduler(binding) ?? "",
     clusters: Object.fromEntries(assigned),
     excluded: Object.fromEntries(others.map((name) => [name, reasons.get(name) ?? fallback])),
     affinityName: status?.schedulerObservingAffinityName,

@@ -1,4 +1,4 @@
-import { CLUSTER_POLICY_ID, POLICY_ID, REPLICA_BOUNDS } from "../../../api/fleet/names.ts";
+import { CLUSTER_POLICY_ID, DEFAULT_SCHEDULER, POLICY_ID, REPLICA_BOUNDS } from "../../../api/fleet/names.ts";
 import {
   ClusterPropagationPolicies,
   type Failover,
@@ -29,7 +29,6 @@ import { propagationSchema } from "./schemas/propagation.ts";
 
 type ApplicationFailover = NonNullable<Failover["application"]>;
 
-const DEFAULT_SCHEDULER = "default-scheduler";
 const TOLERATION_SECONDS = 300;
 const GRACE_PERIOD_SECONDS = 600;
 /** `Graciously` is the older name. */
