@@ -1,3 +1,4 @@
+import { escapeFieldValue } from "../../api/field-selector.ts";
 import { type KubeObject, keyOfRef } from "../../api/object.ts";
 import { Jobs } from "../../api/types/batch-v1.ts";
 import { type Pod, Pods } from "../../api/types/core-v1.ts";
@@ -45,7 +46,10 @@ export async function waitForTarget(client: Client, target: Target, goal: Goal):
   const { uid } = (await client.get(target.type, target.ref)).metadata;
   return Operation.run(client, goal, async (operation) => {
     const { namespace, name } = target.ref;
-    const objects = await operation.watch(target.type, { namespace, fieldSelector: `metadata.name=${name}` });
+    const objects = await operation.watch(target.type, {
+      namespace,
+      fieldSelector: `metadata.name=${escapeFieldValue(name)}`,
+    });
     const waiter = new Waiter(operation, target, goal);
     await operation.until((nowMs) => {
       const object = objects.get(keyOfRef(target.ref));

@@ -30,11 +30,15 @@ async function threeFreePorts() {
   }
 }
 
-/** The real kube-apiserver and etcd, with these components of ours beside them, each under its own identity. */
-export async function startRealApiServer(components) {
+/**
+ * The real kube-apiserver and etcd, with these components of ours beside them, each under its own identity.
+ * `withControllers` adds the real controller manager and scheduler.
+ */
+export async function startRealApiServer(components, { withControllers = false } = {}) {
   const directory = await scratchDirectory();
   onTestFinished(() => controlPlane("down", directory));
-  const kubeconfig = await controlPlane("up", directory, String(await threeFreePorts()), "--api-only");
+  const flags = withControllers ? [] : ["--api-only"];
+  const kubeconfig = await controlPlane("up", directory, String(await threeFreePorts()), ...flags);
   const { connection } = await loadKubeconfig({ kubeconfig });
   const logs = [];
   const lifetime = childLifetime();
