@@ -9,6 +9,7 @@ import { policiesPart } from "../apiserver/policies/part.ts";
 import { securityPart } from "../apiserver/security/part.ts";
 import { webhooksPart } from "../apiserver/webhooks/part.ts";
 import { deploymentConfigController } from "../controllers/deployment-config/controller.ts";
+import { guardControllers } from "../controllers/guards/controllers.ts";
 import { housekeepingControllers } from "../controllers/housekeeping.ts";
 import { policyStatusController } from "../controllers/policies/controller.ts";
 import { quotaController } from "../controllers/quota/controller.ts";
@@ -44,6 +45,7 @@ export function standardComponents(credentials: Credentials, disabled: readonly 
     ...securityControllers(credentials),
     ...workloadControllers,
     deploymentConfigController,
+    ...guardControllers,
     ...housekeepingControllers,
     quotaController,
     serviceCidrController,

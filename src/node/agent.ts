@@ -97,6 +97,7 @@ export class NodeAgent<R extends Runtime = Runtime> implements NodeView<R> {
       networkProblem: () => this.#network.problem,
       isSilent: () => this.#isSilent(),
       clusterDnsAddress: () => network?.clusterDnsAddress,
+      awaitWithdrawal: async (wait) => network?.awaitWithdrawal(wait),
     };
     this.#leftovers = new Leftovers(this.#context);
     this.#pods = new PodSet(this.#context, this.#leftovers);

@@ -3,6 +3,7 @@ import { controllerReference, type Draft } from "../../api/object.ts";
 import type { Deployment, ReplicaSet } from "../../api/types/apps-v1.ts";
 import type { PodTemplateSpec } from "../../api/types/core-v1.ts";
 import { deepEqual, own } from "../../api/values.ts";
+import { CONFIG_FINGERPRINTS, DRAIN_SURGE } from "../../rules/guards.ts";
 import { nameWithHash, templateHash, withLabels } from "../../rules/pod-template.ts";
 import { type RolloutBounds, rolloutBounds } from "../../rules/rollout.ts";
 import { oldestFirst } from "../workloads/order.ts";
@@ -14,7 +15,7 @@ export const DESIRED_REPLICAS = "deployment.kubernetes.io/desired-replicas";
 export const MAX_REPLICAS = "deployment.kubernetes.io/max-replicas";
 const REVISION_HISTORY = "deployment.kubernetes.io/revision-history";
 const REVISIONS_REMEMBERED = 200;
-const HASH_LABEL = "pod-template-hash";
+export const HASH_LABEL = "pod-template-hash";
 const NOT_INHERITED = new Set([
   REVISION,
   REVISION_HISTORY,
@@ -22,6 +23,9 @@ const NOT_INHERITED = new Set([
   MAX_REPLICAS,
   "kubectl.kubernetes.io/last-applied-configuration",
   "deprecated.deployment.rollback.to",
+  // `kubectl rollout undo` would bring these back from a ReplicaSet, long out of date.
+  CONFIG_FINGERPRINTS,
+  DRAIN_SURGE,
 ]);
 
 /** A Deployment and its ReplicaSets, one for each version of its template. */

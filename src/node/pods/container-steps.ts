@@ -1,3 +1,4 @@
+import { isBeingDeleted } from "../../api/object.ts";
 import { sleep } from "../../environment/clock.ts";
 import { messageOf } from "../../environment/errors.ts";
 import { backoffMs } from "../../reconcile/backoff.ts";
@@ -14,6 +15,7 @@ const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 60_000;
 /** Even a container whose time is up gets this long between the signal and SIGKILL. */
 const LEAST_GRACE_SECONDS = 2;
+const LONGEST_WITHDRAWAL_MS = 5000;
 
 export function setbackAfter(error: unknown, earlier: Setback | undefined, nowMs: number): Setback {
   const failures = (earlier?.failures ?? 0) + 1;
@@ -83,8 +85,13 @@ async function launch(run: PodRun, slot: Slot, signal: AbortSignal): Promise<voi
 
 export async function runPreStop(run: PodRun, slot: Slot, signal: AbortSignal): Promise<void> {
   const { current, spec } = slot;
-  const hasTime = (slot.stopping?.deadlineMs ?? 0) > run.context.clock.nowMs();
-  const hook = hasTime ? spec.lifecycle?.preStop : undefined;
+  const { pod } = run.state;
+  const leftMs = (): number => (slot.stopping?.deadlineMs ?? 0) - run.context.clock.nowMs();
+  if (isBeingDeleted(pod) && leftMs() > 0) {
+    // Before the hook, which may itself close the port. Most of the grace period stays the container's.
+    await run.context.awaitWithdrawal({ pod, limitMs: Math.min(leftMs() / 2, LONGEST_WITHDRAWAL_MS), signal });
+  }
+  const hook = leftMs() > 0 && isRunning(slot) ? spec.lifecycle?.preStop : undefined;
   const problem = hook && (await runHook(run, slot, hook, signal));
   if (slot.current?.id !== current?.id || slot.stopping === undefined) return;
   if (problem && isRunning(slot)) note(run, "Warning", "FailedPreStopHook", `PreStopHook failed: ${problem}`, slot);

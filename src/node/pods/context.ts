@@ -3,6 +3,7 @@ import type { Client } from "../../client/client.ts";
 import type { Environment } from "../../environment/environment.ts";
 import type { EventNote } from "../../reconcile/events.ts";
 import type { NodeName } from "../../rules/node-name.ts";
+import type { WithdrawalWait } from "../network/withdrawal.ts";
 import type { NodePaths } from "../paths.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
 import type { ClusterSource } from "../sources/cluster-source.ts";
@@ -22,5 +23,6 @@ export type PodContext = Environment & {
   /** Whether a simulated node is acting out being cut off. */
   isSilent(): boolean;
   clusterDnsAddress(): string | undefined;
+  awaitWithdrawal(wait: WithdrawalWait): Promise<void>;
   record(pod: Pod, note: EventNote): void;
 };

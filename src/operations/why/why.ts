@@ -9,6 +9,7 @@ import type { OperationOptions } from "../options.ts";
 import { resolveTarget } from "../target.ts";
 import { detailed } from "../wording.ts";
 import { conditionsOf, workloadOf } from "../workload.ts";
+import { explainGuards } from "./guards.ts";
 import { type Explainer, type Finding, Inquiry } from "./inquiry.ts";
 import { explainClaim, explainPod } from "./pods.ts";
 import { explainCronJob, explainHolds, explainJob, explainRollout } from "./workloads.ts";
@@ -48,6 +49,7 @@ const explainConditions: Explainer = (object) => {
 const EXPLAINERS: readonly Explainer[] = [
   explainHolds,
   explainRollout,
+  explainGuards,
   explainJob,
   explainCronJob,
   explainPod,

@@ -32,6 +32,7 @@ async function threeFreePorts() {
 
 /**
  * The real kube-apiserver and etcd, with these components of ours beside them, each under its own identity.
+<<<<<<< Updated upstream
  * `withControllers` adds the real controller manager and scheduler.
  */
 export async function startRealApiServer(components, { withControllers = false } = {}) {
@@ -39,6 +40,19 @@ export async function startRealApiServer(components, { withControllers = false }
   onTestFinished(() => controlPlane("down", directory));
   const flags = withControllers ? [] : ["--api-only"];
   const kubeconfig = await controlPlane("up", directory, String(await threeFreePorts()), ...flags);
+=======
+ * Without `apiOnly`, the real controller manager and scheduler run too.
+ */
+export async function startRealApiServer(components, { apiOnly = true } = {}) {
+  const directory = await scratchDirectory();
+  onTestFinished(() => controlPlane("down", directory));
+  const kubeconfig = await controlPlane(
+    "up",
+    directory,
+    String(await threeFreePorts()),
+    ...(apiOnly ? ["--api-only"] : []),
+  );
+>>>>>>> Stashed changes
   const { connection } = await loadKubeconfig({ kubeconfig });
   const logs = [];
   const lifetime = childLifetime();
@@ -61,5 +75,5 @@ export async function startRealApiServer(components, { withControllers = false }
     lifetime.abort();
     await running;
   });
-  return { client, kubeconfig, logs };
+  return { client, kubeconfig, signal, logs };
 }

@@ -12,6 +12,7 @@ import type { NodeNetwork } from "../../node-network.ts";
 import { DNS_PORT, serveClusterDns } from "../dns/cluster-dns.ts";
 import { asIpv4Range } from "../service-ports.ts";
 import { watchServicePorts } from "../service-watch.ts";
+import { awaitWithdrawal, type WithdrawalWait } from "../withdrawal.ts";
 import { allowLoopbackSources, ensureBridge, gatewayOf, podMtu, writeCniConfig } from "./devices.ts";
 import { allowForwarding } from "./forwarding.ts";
 import { KernelState } from "./kernel-state.ts";
@@ -60,6 +61,10 @@ export class BridgeNetwork implements NodeNetwork {
       this.#attempt.abort();
       throw error;
     }
+  }
+
+  awaitWithdrawal(wait: WithdrawalWait): Promise<void> {
+    return awaitWithdrawal(this.#options, wait);
   }
 
   async stop({ keepPods }: { readonly keepPods: boolean }): Promise<void> {

@@ -10,6 +10,7 @@ import type { NodeNetwork } from "../../node-network.ts";
 import { isLoopbackAddress } from "../machine.ts";
 import type { ProxiedPort } from "../service-ports.ts";
 import { watchServicePorts } from "../service-watch.ts";
+import { awaitWithdrawal, type WithdrawalWait } from "../withdrawal.ts";
 import { Balancer } from "./balancer.ts";
 import { relay } from "./relay.ts";
 
@@ -77,6 +78,10 @@ export class TcpProxy implements NodeNetwork {
     const { informers } = this.#options;
     this.#started ??= watchServicePorts(informers, (key, ports) => this.#update(key, ports), this.#lifetime.signal);
     return this.#started;
+  }
+
+  awaitWithdrawal(wait: WithdrawalWait): Promise<void> {
+    return awaitWithdrawal(this.#options, wait);
   }
 
   async stop(): Promise<void> {

@@ -1,0 +1,113 @@
+import { keyOf } from "../../api/object.ts";
+import type { Pod } from "../../api/types/core-v1.ts";
+import { UserError } from "../../environment/errors.ts";
+import { availableAtMs } from "../../rules/pod-status.ts";
+import type { Holdup } from "../operation.ts";
+import { troubleOf } from "../pod-trouble.ts";
+import { titleOf } from "../target.ts";
+import { counted } from "../wording.ts";
+import { failuresOf } from "../workload.ts";
+import type { Evictor } from "./evictions.ts";
+import type { Step } from "./plan.ts";
+import type { DrainRun } from "./run.ts";
+import { endSurge, replicasOf, startSurge, surgeInForce } from "./surge.ts";
+import { availablePodsOf, type Owner, type Scalable } from "./view.ts";
+
+/** Whatever resets a workload's count this often will go on doing so. */
+const MAX_SURGES = 5;
+
+/** Moves one workload's pods off the node: add replicas, wait for them, evict, and take the replicas away again. */
+export class Handover {
+  readonly #run: DrainRun;
+  readonly #evictor: Evictor;
+  readonly #owner: Owner;
+  readonly #steps: readonly Step[];
+  /** The workload as the last surge left it. */
+  #surged: Scalable | undefined;
+  #surges = 0;
+  #isOver = false;
+
+  constructor(run: DrainRun, evictor: Evictor, owner: Owner, steps: readonly Step[]) {
+    this.#run = run;
+    this.#evictor = evictor;
+    this.#owner = owner;
+    this.#steps = steps;
+  }
+
+  /** Does all that can be done now, and says what it is waiting for. */
+  async advance(nowMs: number): Promise<Holdup | undefined> {
+    if (this.#isOver) return undefined;
+    const workload = this.#latest();
+    const remaining = this.#steps.filter(({ pod }) => !this.#evictor.isLeaving(pod));
+    if (remaining.length === 0) return this.#finish(workload);
+
+    const surge = this.#surged && workload && surgeInForce(this.#run, workload);
+    if (surge === undefined || workload === undefined) return this.#surge(remaining, nowMs);
+    // Of 3 replicas with 2 on the node, the count is 5 for now, and 3 must be available besides those 2.
+    const needed = replicasOf(workload) - surge.pods.length - surge.shortfall;
+    const staying = availablePodsOf(this.#run.view, workload, nowMs).filter(
+      ({ metadata }) => !surge.pods.includes(metadata.name),
+    );
+    if (staying.length < needed) return this.#awaitReplacements(workload, needed - staying.length, nowMs);
+
+    let refusal: Holdup | undefined;
+    for (const step of remaining) refusal = (await this.#evictor.evict(step)) ?? refusal;
+    return refusal ?? this.#finish(workload);
+  }
+
+  async #end(): Promise<void> {
+    await endSurge(this.#run, this.#owner);
+    this.#isOver = true;
+  }
+
+  /** The cache may not show the drain's own write yet. */
+  #latest(): Scalable | undefined {
+    const cached = this.#run.view.currentWorkload(this.#owner);
+    const isBehind = cached && (cached.metadata.generation ?? 0) < (this.#surged?.metadata.generation ?? 0);
+    return isBehind ? this.#surged : cached;
+  }
+
+  async #surge(remaining: readonly Step[], nowMs: number): Promise<Holdup | undefined> {
+    const title = titleOf(this.#owner.object);
+    if (++this.#surges > MAX_SURGES) {
+      throw new UserError(
+        `Something keeps setting spec.replicas of ${title} back. Pause the tool that manages it, and drain again.`,
+      );
+    }
+    this.#surged = await startSurge(
+      this.#run,
+      this.#owner,
+      remaining.map(({ pod }) => pod.metadata.name),
+    );
+    if (this.#surged && surgeInForce(this.#run, this.#surged)) return this.advance(nowMs);
+    // It has been deleted, or scaled to nothing. Its pods need no replacements.
+    await this.#end();
+    return undefined;
+  }
+
+  /** Shrinking a set that has not yet seen the evictions would cost it a replacement instead of a spare. */
+  async #finish(workload: Scalable | undefined): Promise<Holdup | undefined> {
+    const { view } = this.#run;
+    const evicted = this.#steps.flatMap(({ pod }) => view.currentPod(pod) ?? []);
+    const active = workload ? view.activePodsOf(workload) : [];
+    const hasReacted =
+      workload && active.length >= replicasOf(workload) && !evicted.some((pod) => active.includes(pod));
+    if (evicted.length > 0 && !hasReacted) return { summary: `waiting for ${evicted.map(keyOf).join(", ")} to stop` };
+    await this.#end();
+    return undefined;
+  }
+
+  #awaitReplacements(workload: Scalable, missing: number, nowMs: number): Holdup {
+    const pods = this.#run.view.activePodsOf(workload);
+    const timesMs = pods.map((pod) => availableAtMs(pod, workload.spec.minReadySeconds ?? 0) ?? 0);
+    const describe = (pod: Pod): string[] => {
+      const trouble = troubleOf(pod);
+      return trouble ? [`${keyOf(pod)} ${trouble}`] : [];
+    };
+    return {
+      summary: `waiting for ${counted(missing, "replacement")} of ${titleOf(workload)} to become available`,
+      details: () => [...pods.flatMap(describe), ...failuresOf(workload).map(({ message }) => message)],
+      recheckAtMs: Math.min(...timesMs.filter((atMs) => atMs > nowMs)),
+    };
+  }
+}
