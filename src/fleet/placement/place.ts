@@ -5,6 +5,7 @@ import type { TargetCluster } from "../../api/fleet/work.ts";
 import { isBeingDeleted } from "../../api/object.ts";
 import { formatMillis } from "../../api/quantity.ts";
 import { amountsOf, subtractAmounts } from "../../rules/pod-resources.ts";
+import { serves } from "../members/condition.ts";
 import { traitsOf } from "./affinity.ts";
 import type { PlacementCluster, PlacementInput, PlacementPlan, Quantities } from "./input.ts";
 import { planPlacement } from "./plan.ts";
@@ -38,11 +39,6 @@ function freeIn({ status }: Cluster): Quantities {
   const free = [allocated, allocating].map(amountsOf).reduce(subtractAmounts, amountsOf(allocatable));
   const entries = [...free].map(([name, amount]) => [name, name === "cpu" ? formatMillis(amount) : amount]);
   return { ...NO_ROOM, ...Object.fromEntries(entries) };
-}
-
-function serves({ status }: Cluster, { apiVersion, kind }: PlaceRequest["resource"]): boolean {
-  const served = status?.apiEnablements?.find(({ groupVersion }) => groupVersion === apiVersion);
-  return served?.resources?.some((resource) => resource.kind === kind) ?? false;
 }
 
 function whyUnusable(cluster: Cluster, { evicting }: PlaceRequest): string | undefined {
