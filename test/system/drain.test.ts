@@ -32,7 +32,7 @@ async function actAsKubelet(client) {
 }
 
 test("on real Kubernetes, a drain that is killed and run again keeps a lone replica up", async () => {
-  const { client, kubeconfig, signal } = await startRealApiServer([], { apiOnly: false });
+  const { client, kubeconfig, signal } = await startRealApiServer([], { withControllers: true });
   await addNode(client, "a");
   await client.create(Deployments, workload("web", { replicas: 1 }));
   const budget = { minAvailable: 1, selector: { matchLabels: { app: "web" } } };

@@ -32,7 +32,6 @@ async function threeFreePorts() {
 
 /**
  * The real kube-apiserver and etcd, with these components of ours beside them, each under its own identity.
-<<<<<<< Updated upstream
  * `withControllers` adds the real controller manager and scheduler.
  */
 export async function startRealApiServer(components, { withControllers = false } = {}) {
@@ -40,19 +39,6 @@ export async function startRealApiServer(components, { withControllers = false }
   onTestFinished(() => controlPlane("down", directory));
   const flags = withControllers ? [] : ["--api-only"];
   const kubeconfig = await controlPlane("up", directory, String(await threeFreePorts()), ...flags);
-=======
- * Without `apiOnly`, the real controller manager and scheduler run too.
- */
-export async function startRealApiServer(components, { apiOnly = true } = {}) {
-  const directory = await scratchDirectory();
-  onTestFinished(() => controlPlane("down", directory));
-  const kubeconfig = await controlPlane(
-    "up",
-    directory,
-    String(await threeFreePorts()),
-    ...(apiOnly ? ["--api-only"] : []),
-  );
->>>>>>> Stashed changes
   const { connection } = await loadKubeconfig({ kubeconfig });
   const logs = [];
   const lifetime = childLifetime();
