@@ -1,14 +1,12 @@
 import { isNotFound } from "../api/errors.ts";
-import { isBeingDeleted, type KubeObject, keyOf } from "../api/object.ts";
+import type { KubeObject } from "../api/object.ts";
 import { messageOf } from "../environment/errors.ts";
 import type { Action } from "./actions.ts";
 import type { ComponentContext } from "./component.ts";
-
-type WriteAction = Extract<Action, { resource: unknown }>;
+import { leavesDoubt } from "./doubt.ts";
+import { OwnWrites, type WriteAction } from "./own-writes.ts";
 
 const LARGEST_WAVE = 128;
-/** After this long a lagging cache is used as it is. Preconditions still protect updates and deletes. */
-const CACHE_WAIT_MS = 30_000;
 
 /**
  * Carries out one plan. It returns only when the shared caches show the plan's own writes, so the next plan
@@ -19,8 +17,8 @@ export async function perform(
   context: ComponentContext,
   recheckAt: (atMs: number) => void,
 ): Promise<void> {
-  const { client, events, informers, log, signal } = context;
-  const writes: { action: WriteAction; written: KubeObject }[] = [];
+  const { client, events, log, signal } = context;
+  const writes = new OwnWrites(context);
 
   async function inOrder(steps: readonly Action[]): Promise<void> {
     for (const step of steps) {
@@ -55,12 +53,13 @@ export async function perform(
 
   async function writeAndFollowUp(action: WriteAction): Promise<void> {
     const written = await write(action).catch(async (error: unknown) => {
+      if (leavesDoubt(error)) writes.doubtful(action);
       await inOrder(action.onError?.(error) ?? []).catch((second: unknown) => {
         log.debug("cannot report a failed write", { error: messageOf(second) });
       });
       throw error;
     });
-    writes.push({ action, written });
+    writes.done(action, written);
     if (action.onDone) await inOrder(action.onDone(written));
   }
 
@@ -81,23 +80,9 @@ export async function perform(
     }
   }
 
-  async function awaitCaches(): Promise<void> {
-    for (const { action, written } of writes) {
-      const informer = informers.started(action.resource);
-      if (informer === undefined) continue;
-      const showsWrite = (): boolean => informer.revision >= Number(written.metadata.resourceVersion);
-      const showsDeletion = (): boolean => {
-        const cached = informer.get(keyOf(written));
-        return cached?.metadata.uid !== written.metadata.uid || isBeingDeleted(cached);
-      };
-      const isShown = action.type === "delete" ? showsDeletion : showsWrite;
-      if (!isShown() && !(await informer.until(isShown, CACHE_WAIT_MS))) return;
-    }
-  }
-
   try {
     await inOrder(actions);
   } finally {
-    await awaitCaches();
+    await writes.untilShown();
   }
 }

@@ -10,6 +10,7 @@ import {
   Pods,
 } from "../api/types/core-v1.ts";
 import type { ComponentContext } from "../reconcile/component.ts";
+import { findOut, leavesDoubt } from "../reconcile/doubt.ts";
 import { withCondition } from "../rules/conditions.ts";
 import {
   isClaimBound,
@@ -33,10 +34,17 @@ export type Report = {
 const CLAIM_TIMEOUT_MS = 600_000;
 
 /** The API server sets the PodScheduled condition along with the node. */
-export async function bindPod(pod: Pod, nodeName: string, { client, events }: ComponentContext): Promise<void> {
+export async function bindPod(pod: Pod, nodeName: string, context: ComponentContext): Promise<void> {
+  const { client, events } = context;
   const { name, namespace, uid } = pod.metadata;
   const body = { metadata: { name, namespace, uid }, target: { kind: "Node", name: nodeName } };
-  await client.subresource(Pods, pod.metadata, Bindings, { verb: "create", subresource: "binding", body });
+  try {
+    await client.subresource(Pods, pod.metadata, Bindings, { verb: "create", subresource: "binding", body });
+  } catch (error) {
+    // A failure frees the pod's room for others, so it must not be reported if only the answer was lost.
+    const live = leavesDoubt(error) ? await findOut(() => client.find(Pods, pod.metadata), context) : undefined;
+    if (live?.metadata.uid !== uid || live.spec.nodeName !== nodeName) throw error;
+  }
   events.record(pod, {
     type: "Normal",
     reason: "Scheduled",

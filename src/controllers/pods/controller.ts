@@ -5,7 +5,15 @@ import { defineController } from "../../reconcile/controller.ts";
 import { isPodFinished } from "../../rules/pod-status.ts";
 import { combine } from "../combine.ts";
 import { byNode } from "./indexes.ts";
-import { failAndRemove, type Host, isOutOfService, MAX_FINISHED_PODS, planHost, planSurplus } from "./plan.ts";
+import {
+  failAndRemove,
+  type Host,
+  isOutOfService,
+  MAX_FINISHED_PODS,
+  planHalfRemoved,
+  planHost,
+  planSurplus,
+} from "./plan.ts";
 
 const NAME = "pod-garbage-collector";
 /** Trimming looks at every finished pod, so it does not run for each one that finishes. */
@@ -56,6 +64,19 @@ const unscheduledLoop = defineController<Pod>({
   },
 });
 
+/** A pod is marked and then removed, in two commits. A server that dies between them leaves it like this. */
+function isHalfRemoved(pod: Pod | undefined): pod is Pod {
+  return pod?.metadata.deletionGracePeriodSeconds === 0 && !pod.metadata.finalizers?.length;
+}
+
+const halfRemovedLoop = defineController<Pod>({
+  name: NAME,
+  setUp(on) {
+    const pods = on.related(Pods, (current, previous) => [current, previous].filter(isHalfRemoved).map(keyOf));
+    return { observe: (key) => [pods.get(key)].find(isHalfRemoved), plan: planHalfRemoved };
+  },
+});
+
 function isKeptFinished(pod: Pod | undefined): boolean {
   return pod !== undefined && isPodFinished(pod) && !isBeingDeleted(pod);
 }
@@ -80,4 +101,4 @@ const surplusLoop = defineController<() => Pod[]>({
   },
 });
 
-export const podCollector = combine({ name: NAME }, [hostLoop, unscheduledLoop, surplusLoop]);
+export const podCollector = combine({ name: NAME }, [hostLoop, unscheduledLoop, halfRemovedLoop, surplusLoop]);

@@ -1,4 +1,5 @@
 import { isBeingDeleted } from "../../api/object.ts";
+import { parseTimeMs } from "../../api/time.ts";
 import { type Node, Nodes, type Pod, type PodCondition, Pods } from "../../api/types/core-v1.ts";
 import { type Action, consult, patch, recheck, remove, together } from "../../reconcile/actions.ts";
 import { isConditionTrue } from "../../rules/conditions.ts";
@@ -8,6 +9,7 @@ import { disruptedConditions } from "./disruption.ts";
 export const MAX_FINISHED_PODS = 12_500;
 /** A node that is deleted and registers again within this time keeps its pods. */
 const QUARANTINE_MS = 40_000;
+const REMOVAL_TIME_MS = 5000;
 const AT_ONCE = { gracePeriodSeconds: 0 };
 
 /** The pods bound to one node name, and the node or the time since which it has been missing. */
@@ -43,6 +45,12 @@ export function failAndRemove(pod: Pod, conditions?: readonly PodCondition[]): A
   const status = conditions ? { phase: "Failed", conditions } : { phase: "Failed" };
   const body = { metadata: { resourceVersion: pod.metadata.resourceVersion }, status };
   return patch(Pods, pod.metadata, { type: "merge", subresource: "status", body }, { onDone: () => [removal] });
+}
+
+/** Nearly always the deletion is still under way, so it is first given time to end by itself. */
+export function planHalfRemoved(pod: Pod, nowMs: number): Action[] {
+  const dueMs = (parseTimeMs(pod.metadata.deletionTimestamp) ?? 0) + REMOVAL_TIME_MS;
+  return nowMs < dueMs ? [recheck(dueMs)] : [remove(Pods, pod, AT_ONCE)];
 }
 
 /** Deletes the finished pods beyond the limit: evicted ones first, then the oldest. */

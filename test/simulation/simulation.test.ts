@@ -1,0 +1,17 @@
+import { expect, test } from "vitest";
+import { describeFailure, traceLines } from "./report.ts";
+import { prepare, simulate } from "./simulate.ts";
+
+const prepared = await prepare();
+
+test.each([2, 3, 4])("seed %i keeps every invariant and converges", async (seed) => {
+  const world = await simulate(seed, prepared);
+  if (world.failure) expect.fail(describeFailure(seed, world));
+  expect(world.counts["checks of capacity"]).toBeGreaterThan(0);
+});
+
+test("one seed gives an identical trace twice", async () => {
+  const first = traceLines(await simulate(1, prepared));
+  expect(first.length).toBeGreaterThan(100);
+  expect(traceLines(await simulate(1, prepared))).toEqual(first);
+});
