@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { ServiceAccounts } from "../api/types/core-v1.ts";
 import type { HttpLimits } from "../apiserver/http/gate.ts";
 import { administrator } from "../apiserver/identity.ts";
+import { sharedApiServicePart } from "../apiserver/kinds/services/api-service.ts";
 import { internManagedFields } from "../apiserver/managed-fields/intern.ts";
 import { openAuditLog } from "../apiserver/observe/audit.ts";
 import type { PartFactory } from "../apiserver/part.ts";
@@ -29,6 +30,7 @@ import { runElectedComponents } from "./elected-components.ts";
 import { loadCredentials } from "./keys.ts";
 import { formatKubeconfig, type NamedConnection } from "./kubeconfig-file.ts";
 import { addressControllers, planAddresses } from "./node-addresses.ts";
+import { claimNodeNumbers } from "./node-numbers.ts";
 import { checkNodes, type NodeOptions, prepareNodes } from "./nodes.ts";
 import { ApiPort } from "./port.ts";
 import { serve } from "./serving.ts";
@@ -98,13 +100,16 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
   const { store, credentials } = await openStorage(settings, directory, records, teardown);
   const ranges = await claimAddressRanges(store, settings.nodes);
   teardown.add(ranges.release);
+  const isShared = settings.store.type === "etcd";
+  const firstIndex = isShared ? await claimNodeNumbers(store, dataDir, settings.nodes.count) : 0;
   await rm(kubeconfigPath, { force: true });
 
   const chosen = settings.components(credentials);
   const awaitUntainted = chosen.some(({ name }) => name === "node-controller");
   const components = awaitUntainted ? [...chosen, ...addressControllers(ranges, port.number)] : chosen;
-  const addresses = planAddresses(ranges, settings.nodes, port);
-  const nodes = await prepareNodes({ ...settings.nodes, awaitUntainted }, environment, credentials, addresses);
+  const nodeOptions = { ...settings.nodes, firstIndex, awaitUntainted };
+  const addresses = planAddresses(ranges, nodeOptions, port);
+  const nodes = await prepareNodes(nodeOptions, environment, credentials, addresses);
   const serverLifetime = childLifetime();
   teardown.add(() => serverLifetime.abort());
   const advertised = { address: addresses.advertisedAddress, port: port.number };
@@ -116,6 +121,7 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
       ...settings.parts(credentials),
       ...nodes.serverParts,
       snapshotPart(store, records),
+      ...(isShared ? [sharedApiServicePart] : []),
       ...(audit ? [audit.part] : []),
     ],
     limits: settings.limits,
@@ -149,7 +155,6 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
     clientFor: (user, fieldManager) => new Client(server.transportFor(user, fieldManager)),
     listenOn: (address) => port.listenOn(address),
   };
-  const isShared = settings.store.type === "etcd";
   const componentWork = isShared
     ? runElectedComponents(components, server, controlPlane)
     : runComponents(components, controlPlane);
@@ -162,7 +167,9 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
   teardown.add(runningNodes.stop);
   await awaitDefaultAccount(controlPlane, components);
   await settings.populate?.(client);
-  await writeKubeconfig();
+  await writeKubeconfig().catch((error: unknown) => {
+    throw dataDirectoryError(dataDir, error);
+  });
   teardown.add(() => rm(kubeconfigPath, { force: true }));
   return {
     ...controlPlane,

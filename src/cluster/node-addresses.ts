@@ -30,7 +30,7 @@ export function addressControllers({ podCidr }: AddressRanges, apiPort: number):
 
 export function planAddresses(
   ranges: AddressRanges,
-  { runtime, count }: NodeOptions,
+  { runtime, count, firstIndex = 0 }: NodeOptions,
   port: Pick<ApiPort, "host" | "isOnEveryAddress">,
 ): AddressPlan {
   const ownAddressOf = (index: number): string => formatIp(addressAt(expectCidr(localPodCidr(ranges, index)), 1));
@@ -53,15 +53,19 @@ export function planAddresses(
     const { TcpProxy } = await import("../node/network/proxy/tcp-proxy.ts");
     const client = controlPlane.clientFor(nodeUser(name), "kube-proxy");
     const events = new EventRecorder(client, { component: "kube-proxy", host: name }, controlPlane);
-    const nodeAddresses = ["127.0.0.1", ...Array.from({ length: count }, (_, index) => ownAddressOf(index))];
+    const nodeAddresses = [
+      "127.0.0.1",
+      ...Array.from({ length: count }, (_, offset) => ownAddressOf(firstIndex + offset)),
+    ];
     return new TcpProxy({ ...controlPlane, events, nodeAddresses });
   }
 
   return {
-    advertisedAddress: isOnBridge ? ownAddressOf(0) : reachableAddress,
+    advertisedAddress: isOnBridge ? ownAddressOf(firstIndex) : reachableAddress,
     async placeOf(node, controlPlane) {
       if (runtime === "containerd") return containerdPlace(node, controlPlane);
-      const network = runtime === "process" && node.index === 0 ? await sharedProxy(node, controlPlane) : undefined;
+      const network =
+        runtime === "process" && node.index === firstIndex ? await sharedProxy(node, controlPlane) : undefined;
       return { address: ownAddressOf(node.index), podCidr: localPodCidr(ranges, node.index), network };
     },
   };

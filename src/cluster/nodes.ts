@@ -21,6 +21,8 @@ import { Teardown } from "./teardown.ts";
 
 export type NodeOptions = HousekeepingOptions & {
   readonly count: number;
+  /** Where servers share a store, the index of this one's first node. Otherwise 0, which is `node-1`. */
+  readonly firstIndex?: number;
   readonly runtime: RuntimeKind;
   readonly dataDir: string;
   readonly sandboxImage?: string;
@@ -98,7 +100,8 @@ async function allOf(work: readonly Promise<void>[]): Promise<void> {
 async function startNodes(setting: Setting): Promise<void> {
   const { informers } = setting.controlPlane;
   await Promise.all([informers.of(Pods).synced, informers.of(Nodes).synced]);
-  const indexes = Array.from({ length: setting.options.count }, (_, index) => index);
+  const { count, firstIndex = 0 } = setting.options;
+  const indexes = Array.from({ length: count }, (_, offset) => firstIndex + offset);
   for (let first = 0; first < indexes.length; first += STARTED_AT_ONCE) {
     await allOf(indexes.slice(first, first + STARTED_AT_ONCE).map((index) => startNode(index, setting)));
   }
@@ -107,7 +110,7 @@ async function startNodes(setting: Setting): Promise<void> {
 async function startNode(index: number, setting: Setting): Promise<void> {
   const { options, controlPlane, addresses, services, sources } = setting;
   const { clock, random, log, informers } = controlPlane;
-  const { sandboxImage, criEndpoint, keepPods = false } = options;
+  const { sandboxImage, criEndpoint, keepPods = false, firstIndex = 0 } = options;
   const name = parseNodeName(`node-${index + 1}`);
   const rootDir = resolve(join(options.dataDir, "nodes", name));
   const place = await addresses.placeOf({ index, name, rootDir }, controlPlane);
@@ -127,7 +130,7 @@ async function startNode(index: number, setting: Setting): Promise<void> {
     knownPods: informers.of(Pods).index(byNode).get(name),
     client: controlPlane.clientFor(nodeUser(name), "kubelet"),
     cluster: sources.forNode(name),
-    staticPodDir: index === 0 ? options.staticPodDir : undefined,
+    staticPodDir: index === firstIndex ? options.staticPodDir : undefined,
     isQuiet: options.count > MOST_NODES_WITH_NORMAL_EVENTS,
   });
   const lifetime = childLifetime();

@@ -40,9 +40,12 @@ export async function serve(server: ApiServer, port: ApiPort, credentials: Crede
   port.open((socket) => listener.accept(socket));
 
   async function renew(onRenewal: () => Promise<void>): Promise<void> {
-    [serving, admin] = await issue();
-    listener.useCertificate({ cert: serving.certificate, key: serving.key, ca });
+    const [renewed, renewedAdmin] = await issue();
+    listener.useCertificate({ cert: renewed.certificate, key: renewed.key, ca });
+    admin = renewedAdmin;
     await onRenewal();
+    // Last, so that the next check tries again if the kubeconfig could not be written.
+    serving = renewed;
     log.info("renewed the server's and the administrator's certificates");
   }
 

@@ -1,5 +1,6 @@
-import { chmod } from "node:fs/promises";
+import { chmod, statfs, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
+import { crc32 } from "node:zlib";
 import { open, type RootDatabase } from "lmdb";
 import { messageOf, UserError } from "../environment/errors.ts";
 import { syncDirectory } from "../environment/files.ts";
@@ -10,12 +11,32 @@ import { type Records, recordName } from "./records.ts";
 
 /** Holds the last revision. No collection has an empty name, so no object has this key. */
 const REVISION_KEY = Buffer.from("/revision");
-const REVISION_BYTES = 8;
+/** Offsets in a value. The checksum is a CRC-32 of the key and of all that follows it. */
+const VALUE = { checksum: 0, revision: 4, record: 12 };
+/** With less free than this, a failed write is put down to a full disk, and none is tried until there is more. */
+const LEAST_FREE_BYTES = 1024 * 1024;
+/** The library prints every failure itself, so a disk that fails for another reason is not tried more often. */
+const RETRY_PAUSE_MS = 1000;
+const LOCK_FILE_BYTES = 16 * 1024;
 
-function revisionBytes(revision: number): Buffer {
-  const bytes = Buffer.allocUnsafe(REVISION_BYTES);
-  bytes.writeBigUInt64BE(BigInt(revision));
-  return bytes;
+type Value = { readonly revision: number; readonly record: Buffer };
+
+function checksumOf(key: Buffer, value: Buffer): number {
+  return crc32(value.subarray(VALUE.revision), crc32(key));
+}
+
+function packValue(key: Buffer, revision: number, record: readonly Buffer[]): Buffer {
+  const value = Buffer.concat([Buffer.allocUnsafe(VALUE.record), ...record]);
+  value.writeBigUInt64BE(BigInt(revision), VALUE.revision);
+  value.writeUInt32BE(checksumOf(key, value), VALUE.checksum);
+  return value;
+}
+
+function unpackValue(key: Buffer, value: Buffer): Value {
+  if (value.length < VALUE.record || value.readUInt32BE(VALUE.checksum) !== checksumOf(key, value)) {
+    throw new Error(`the checksum of ${JSON.stringify(key.toString())} does not match`);
+  }
+  return { revision: Number(value.readBigUInt64BE(VALUE.revision)), record: value.subarray(VALUE.record) };
 }
 
 /** The library reports a failed commit in general terms, and puts the reason in a promise of its own. */
@@ -27,12 +48,20 @@ async function reasonFor(error: unknown): Promise<unknown> {
   );
 }
 
-/** One LMDB file. A key is a record's name; a value is its revision (8 bytes, big-endian), then the record. */
+async function requireRoom(path: string): Promise<void> {
+  const { bavail, bsize } = await statfs(dirname(path));
+  if (bavail * bsize >= LEAST_FREE_BYTES) return;
+  throw Object.assign(new Error("no space left on the disk of the data directory"), { code: "ENOSPC" });
+}
+
+/** One LMDB file, in which a key is a record's name. */
 export class LmdbDisk implements Disk {
-  readonly revision: number;
   readonly #path: string;
   readonly #records: Records;
   readonly #database: RootDatabase<Buffer, Buffer>;
+  #revision = FIRST_REVISION;
+  /** Set from a failed write until the next that succeeds. */
+  #failure: { readonly reason: unknown; readonly retryAtMs: number } | undefined;
 
   private constructor(path: string, records: Records) {
     this.#path = path;
@@ -40,42 +69,52 @@ export class LmdbDisk implements Disk {
     // With overlapping sync, LMDB would resolve a write before flushing it.
     const durability = { overlappingSync: false, eventTurnBatching: false };
     this.#database = open({ path, noSubdir: true, encoding: "binary", keyEncoding: "binary", ...durability });
-    this.revision = Number(this.#database.get(REVISION_KEY)?.readBigUInt64BE() ?? FIRST_REVISION);
   }
 
-  static async open(path: string, records: Records, options: { readonly mayBeEmpty: boolean }): Promise<LmdbDisk> {
+  /** The caller holds the directory's lock. */
+  static async open(path: string, records: Records, options: { readonly isNew: boolean }): Promise<LmdbDisk> {
     await checkLmdbFile(path, options);
+    if (options.isNew) await requireRoom(path);
+    // LMDB would map this file with holes in it, and filling a hole on a full disk kills the process.
+    await writeFile(`${path}-lock`, Buffer.alloc(LOCK_FILE_BYTES), { mode: 0o600 });
     const disk = new LmdbDisk(path, records);
-    if (disk.revision !== FIRST_REVISION) return disk;
-    if (disk.#database.getKeysCount({ limit: 1 }) > 0) {
+    try {
+      disk.#revision = disk.#readRevision();
+    } catch (error) {
       await disk.close();
-      throw damagedFileError(path, "it is another program's database");
+      throw disk.#asDamage(error);
     }
-    await Promise.all([chmod(path, 0o600), syncDirectory(dirname(path))]);
+    if (disk.#revision === FIRST_REVISION) await Promise.all([chmod(path, 0o600), syncDirectory(dirname(path))]);
     return disk;
+  }
+
+  /** As it was when the file was opened. */
+  get revision(): number {
+    return this.#revision;
   }
 
   *read(): Iterable<Stored> {
     try {
       for (const { key, value } of this.#database.getRange()) {
         if (REVISION_KEY.equals(key)) continue;
-        yield this.#records.decode(key.toString(), value.subarray(REVISION_BYTES), Number(value.readBigUInt64BE()));
+        const { revision, record } = unpackValue(key, value);
+        yield this.#records.decode(key.toString(), record, revision);
       }
     } catch (error) {
-      throw error instanceof UserError
-        ? error
-        : damagedFileError(this.#path, `it is damaged (${messageOf(error)})`, error);
+      throw this.#asDamage(error);
     }
   }
 
   async write(writes: readonly Write[], revision: number): Promise<void> {
+    if (this.#failure) {
+      await requireRoom(this.#path);
+      if (performance.now() < this.#failure.retryAtMs) throw this.#failure.reason;
+    }
     // Encode first: a failure half-way through the batch would leave the earlier half to be committed.
     const records = writes.map(({ collection, entry, isRemoval }) => {
       const name = recordName(collection, entry.key);
-      const value = isRemoval
-        ? undefined
-        : Buffer.concat([revisionBytes(entry.revision), ...this.#records.encode(name, entry)]);
-      return { key: Buffer.from(name), value };
+      const key = Buffer.from(name);
+      return { key, value: isRemoval ? undefined : packValue(key, entry.revision, this.#records.encode(name, entry)) };
     });
     try {
       await this.#database.batch(() => {
@@ -83,14 +122,32 @@ export class LmdbDisk implements Disk {
           if (value) this.#database.put(key, value);
           else this.#database.remove(key);
         }
-        this.#database.put(REVISION_KEY, revisionBytes(revision));
+        this.#database.put(REVISION_KEY, packValue(REVISION_KEY, revision, []));
       });
+      this.#failure = undefined;
     } catch (error) {
-      throw await reasonFor(error);
+      const reason = await reasonFor(error);
+      // LMDB calls a write that the disk took only part of an I/O error, so the disk is asked.
+      this.#failure = { reason, retryAtMs: 0 };
+      await requireRoom(this.#path);
+      this.#failure = { reason, retryAtMs: performance.now() + RETRY_PAUSE_MS };
+      throw reason;
     }
   }
 
   close(): Promise<void> {
     return this.#database.close();
+  }
+
+  #readRevision(): number {
+    const value = this.#database.get(REVISION_KEY);
+    if (value) return unpackValue(REVISION_KEY, value).revision;
+    if (this.#database.getKeysCount({ limit: 1 }) === 0) return FIRST_REVISION;
+    throw damagedFileError(this.#path, "it is damaged, or another program's database");
+  }
+
+  #asDamage(error: unknown): UserError {
+    if (error instanceof UserError) return error;
+    return damagedFileError(this.#path, `it is damaged (${messageOf(error)})`, error);
   }
 }

@@ -40,6 +40,8 @@ export class LocalStore implements Store {
   #lastCommit: Promise<unknown> | undefined;
   #writing: Promise<void> | undefined;
   #isClosed = false;
+  /** Why writes have been failing. It is logged when it changes, and not for every write. */
+  #trouble: string | undefined;
 
   constructor(environment: Pick<Environment, "clock" | "log">, disk?: Disk) {
     this.#environment = environment;
@@ -101,6 +103,8 @@ export class LocalStore implements Store {
         const writes = batch.flatMap((commit) => commit.writes);
         await this.#disk?.write(writes, this.#lastAssigned);
         for (const commit of batch) this.#publish(commit);
+        if (this.#trouble !== undefined) this.#environment.log.warn("writing to the store again");
+        this.#trouble = undefined;
       } catch (error) {
         this.#abandon(batch, error);
       }
@@ -121,7 +125,8 @@ export class LocalStore implements Store {
   /** The commits queued behind a failed batch may have built on it, so they fail with it. */
   #abandon(batch: readonly Commit[], cause: unknown): void {
     const why = messageOf(cause);
-    this.#environment.log.error("cannot write to the store", { error: why });
+    if (why !== this.#trouble) this.#environment.log.error("cannot write to the store", { error: why });
+    this.#trouble = why;
     const error = new ApiError(500, "InternalError", `the write was not stored: ${why}`);
     for (const commit of [...batch, ...this.#queued]) commit.fail(error);
     this.#queued = [];

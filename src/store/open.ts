@@ -17,7 +17,7 @@ export async function recordsFor({ encryptionKeyFile }: StoreChoice, share?: Rec
 
 export async function openDisk({ path, isNew }: Directory, records: Records): Promise<Disk> {
   const { LmdbDisk } = await import("./lmdb-disk.ts");
-  return LmdbDisk.open(join(path, STORE_FILE), records, { mayBeEmpty: isNew });
+  return LmdbDisk.open(join(path, STORE_FILE), records, { isNew });
 }
 
 /** Reads a store into memory. Only the chosen store's library is loaded. */

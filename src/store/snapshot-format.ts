@@ -21,13 +21,17 @@ export const RESTORE_LEAP = 1_000_000_000;
 
 export type SnapshotContent = { readonly revision: number; readonly objects: readonly Stored[] };
 
+/** These describe the servers of the day, and would mislead those of a restored cluster. */
+const UNSAVED_COLLECTIONS = ["servers.flotilla.dev", "nodenumbers.flotilla.dev"];
+
 const NEWLINE = Buffer.from("\n");
 const CHUNK_BYTES = 256 * 1024;
 const RECORD_LINE = /^(\d+) ("(?:[^"\\]|\\.)*") /;
 
 /** Objects never change, so holding on to them is all it takes to be consistent while writes go on. */
 export function contentOf(cache: Cache): SnapshotContent {
-  return { revision: cache.revision, objects: cache.all() };
+  const objects = cache.all().filter(({ collection }) => !UNSAVED_COLLECTIONS.includes(collection));
+  return { revision: cache.revision, objects };
 }
 
 export function* encodeSnapshot({ revision, objects }: SnapshotContent, records: Records): Iterable<Buffer> {

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { Deployments } from "../../src/api/types/apps-v1.ts";
 import { Leases } from "../../src/api/types/coordination-v1.ts";
-import { ConfigMaps, Pods, Secrets, Services } from "../../src/api/types/core-v1.ts";
+import { ConfigMaps, Endpoints, Nodes, Pods, Secrets, Services } from "../../src/api/types/core-v1.ts";
 import { restoreSnapshot, saveSnapshot } from "../../src/cluster/snapshots.ts";
 import { systemClock } from "../../src/environment/clock.ts";
 import { createLogger } from "../../src/environment/log.ts";
@@ -20,6 +20,7 @@ import { scratchDirectory, startTestCluster } from "../support/cluster.ts";
 import { change, testStoreContract } from "../support/store-contract.ts";
 import { freePorts, startEtcd } from "./support/etcd.ts";
 import { eventually } from "./support/host.ts";
+import { startServer as startCommandLineServer } from "./support/server.ts";
 
 let etcd = null;
 beforeAll(async () => {
@@ -83,6 +84,45 @@ test("one server runs the controllers, and another takes over when it stops", as
   expect((await scaleTo(30)).leaseTransitions).toBe(before.leaseTransitions + 1);
 });
 
+test("servers that start together get nodes of their own, and keep them", async () => {
+  const store = newPrefix();
+  const dataDirs = await Promise.all([scratchDirectory(), scratchDirectory()]);
+  const [a, b] = await Promise.all(dataDirs.map((dataDir) => startServer(store, { dataDir, nodes: 2 })));
+  await a.stop();
+  const again = await startServer(store, { dataDir: dataDirs[0], nodes: 2 });
+  const { items } = await again.client.list(Nodes);
+  expect(items.map(({ metadata }) => metadata.name)).toEqual(["node-1", "node-2", "node-3", "node-4"]);
+  expect(new Set(items.map(({ spec }) => spec.podCIDR)).size).toBe(4);
+  const answers = await Promise.all([again, b].map(({ http }) => http("GET", "/api/v1/nodes/node-1/proxy/healthz")));
+  expect(answers.map(({ text }) => text).sort()).toEqual(["ok", expect.stringContaining("inside another server")]);
+});
+
+test("the kubernetes Service leads to the servers that are running", async () => {
+  const [store, [port]] = [newPrefix(), await freePorts(1)];
+  const flags = (bind) => ["--store", store, "--nodes", "0", "--port", String(port), "--bind", bind];
+  const start = async (bind) => startCommandLineServer(await scratchDirectory(), flags(bind));
+  const [{ client }, stopped, killed] = await Promise.all(["127.0.0.1", "127.0.0.2", "127.0.0.3"].map(start));
+  const untilLeadsTo = (...ips) =>
+    eventually(async () => {
+      const { subsets } = await client.get(Endpoints, ref("kubernetes"));
+      expect(subsets).toMatchObject([{ addresses: ips.map((ip) => ({ ip })), ports: [{ port }] }]);
+    });
+  await untilLeadsTo("127.0.0.1", "127.0.0.2", "127.0.0.3");
+  await killed.kill();
+  await stopped.kill("SIGTERM");
+  await untilLeadsTo("127.0.0.1", "127.0.0.3");
+  await untilLeadsTo("127.0.0.1");
+});
+
+test("a server whose etcd has lost its data serves nothing stale, and is not ready", async () => {
+  const prefix = randomUUID();
+  const { http } = await startServer(`etcd://${etcd.endpoint}/${prefix}`, { components: [] });
+  expect((await http("GET", "/readyz")).status).toBe(200);
+  await etcd.etcdctl("del", "--prefix", `/${prefix}/`);
+  expect((await http("GET", "/api/v1/namespaces")).body.message).toMatch(/etcd has been emptied/);
+  expect([(await http("GET", "/readyz")).status, (await http("GET", "/livez")).status]).toEqual([503, 200]);
+});
+
 test("a server that has missed compacted changes reads everything again and ends its watches", async () => {
   let isCut = false;
   const sockets = [];
@@ -133,9 +173,11 @@ test("the store passes over a dead endpoint, and speaks TLS", async () => {
   };
   const store = await open(`etcd://127.0.0.1:${deadPort},${secure.endpoint}`, { etcdCaFile, ...identity });
   expect((await store.commit([change("x", 1)]))[0].object.data).toBe(1);
-  await expect(open(`etcd://${secure.endpoint}`, { etcdCaFile })).rejects.toThrow(
-    /Cannot open \/flotilla in the etcd at/,
-  );
+  // The certificate is for 127.0.0.1, and the mapped form of that address is not named in it.
+  const misnamed = open(`etcd://[::ffff:7f00:1]:${secure.port}`, { etcdCaFile, ...identity });
+  const [nameless, wrongName] = await Promise.allSettled([open(`etcd://${secure.endpoint}`, { etcdCaFile }), misnamed]);
+  expect(nameless.reason.message).toMatch(/Cannot open \/flotilla in the etcd at/);
+  expect(wrongName.reason.message).toMatch(/does not match certificate/);
 });
 
 test("a snapshot moves a cluster from the embedded store to etcd and back, with its Secrets encrypted", async () => {

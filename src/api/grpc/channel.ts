@@ -27,8 +27,8 @@ export type CallOptions = { readonly timeoutMs?: number; readonly signal?: Abort
 export class GrpcChannel {
   readonly #client: Client;
 
-  /** `target` is `unix:PATH` or `HOST:PORT`. */
-  constructor(target: string, security: ChannelCredentials = credentials.createInsecure()) {
+  /** `target` is `unix:PATH` or `HOST:PORT`. `serverName` replaces the host in the TLS greeting. */
+  constructor(target: string, security: ChannelCredentials = credentials.createInsecure(), serverName?: string) {
     this.#client = new Client(target, security, {
       "grpc.max_receive_message_length": MAX_MESSAGE_BYTES,
       "grpc.initial_reconnect_backoff_ms": 20,
@@ -37,6 +37,7 @@ export class GrpcChannel {
       "grpc.enable_http_proxy": 0,
       "grpc.enable_channelz": 0,
       "grpc.enable_retries": 0,
+      ...(serverName === undefined ? {} : { "grpc.ssl_target_name_override": serverName }),
     });
   }
 

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
-import { methodNotAllowed, noSuchRoute } from "../../api/errors.ts";
+import { methodNotAllowed, noSuchRoute, unavailable } from "../../api/errors.ts";
 import { stringifyJson } from "../../api/json.ts";
+import { Namespaces } from "../../api/types/core-v1.ts";
 import { KUBERNETES_VERSION } from "../../api/version.ts";
 import type { ServerContext } from "../context.ts";
 import { type HttpRequest, type HttpResponse, jsonResponse, textResponse } from "../http/message.ts";
@@ -107,11 +108,20 @@ function openApiRoute({ registry }: ServerContext): Route {
   };
 }
 
-/** The server takes no connection until it is ready, so an answer is itself the proof of health. */
-function healthRoutes(path: string): Route[] {
+/** The server takes no connection until it has started, so an answer proves it alive. To be ready it must read too. */
+function healthRoutes(path: string, { client }: ServerContext): Route[] {
   const summary = `[+]ping ok\n${path.slice(1)} check passed\n`;
+  async function check({ query }: HttpRequest): Promise<HttpResponse> {
+    // Anyone may ask, so the reason, which names etcd's addresses, is withheld.
+    if (path !== "/livez") {
+      await client.find(Namespaces, { name: "default" }).catch(() => {
+        throw unavailable("[-]etcd failed: reason withheld");
+      });
+    }
+    return textResponse(query.has("verbose") ? summary : "ok");
+  }
   return [
-    { path, handle: ({ query }) => textResponse(query.has("verbose") ? summary : "ok") },
+    { path, handle: check },
     { path: `${path}/ping`, handle: () => textResponse("ok") },
   ];
 }
@@ -151,7 +161,7 @@ export function discoveryPart(server: ServerContext): ServerPart {
   const routes = [
     ...discoveryRoutes(server),
     openApiRoute(server),
-    ...HEALTH_PATHS.flatMap(healthRoutes),
+    ...HEALTH_PATHS.flatMap((path) => healthRoutes(path, server)),
     { path: "/version", handle: versionInfo },
   ];
   const paths = routes.map(({ path }) => path).filter((path) => !path.endsWith("*"));

@@ -9,8 +9,9 @@ import { type Format, notAcceptable } from "./negotiate.ts";
 import { asApiError } from "./render.ts";
 import { viewOfObject } from "./views.ts";
 
-/** A client that falls this many events behind is hung up on. It resumes from the last one that it read. */
+/** A client that falls this far behind, by either measure, is hung up on. It resumes from the last event it read. */
 export const MAX_UNSENT_EVENTS = 10_000;
+export const MAX_UNSENT_BYTES = 64 * 1024 * 1024;
 const BOOKMARK_INTERVAL_MS = 60_000;
 const DEFAULT_TIMEOUT_SECONDS = 45 * 60;
 const LONGEST_TIMEOUT_SECONDS = 24 * 3600;
@@ -29,7 +30,11 @@ const OPENINGS = {
 const CLOSING = Buffer.from("}\n");
 
 /** Events wait as references to bytes that every watcher shares, so a slow client costs no copies. */
-type Unsent = { readonly type: keyof typeof OPENINGS; readonly content: Pick<Encoded, "json"> };
+type Unsent = {
+  readonly type: keyof typeof OPENINGS;
+  readonly content: Pick<Encoded, "json">;
+  readonly isLive: boolean;
+};
 
 /** Writes a watch as one JSON event per line, no faster than the client reads. Its timers are the socket's: real. */
 class WatchStream implements WatchSink {
@@ -38,8 +43,9 @@ class WatchStream implements WatchSink {
   readonly #out: Writable;
   #unsent: Unsent[] = [];
   #next = 0;
-  /** The events sent at the start do not count as falling behind. */
-  #limit = Number.POSITIVE_INFINITY;
+  /** Of the events that count as falling behind, which those sent at the start do not. */
+  readonly #behind = { events: 0, bytes: 0 };
+  #hasStarted = false;
   #isFlushDue = false;
   #isEnding = false;
 
@@ -52,7 +58,9 @@ class WatchStream implements WatchSink {
   run(start: (sink: WatchSink) => Watch): void {
     const { timeoutSeconds, allowWatchBookmarks } = this.#call.request.options;
     const watch = start(this);
-    this.#limit = this.#unsent.length + MAX_UNSENT_EVENTS;
+    // With a conversion webhook, the objects that exist arrive later than this, and `caughtUp` follows them.
+    const { resourceVersion, sendInitialEvents } = this.#call.request.options;
+    this.#hasStarted ||= !(sendInitialEvents ?? !Number(resourceVersion));
     const sendProgress = (): void => {
       const revision = watch.progress();
       if (allowWatchBookmarks && revision !== undefined) this.#bookmark(revision, undefined);
@@ -74,11 +82,12 @@ class WatchStream implements WatchSink {
   change(type: ChangeType, encoded: Encoded): void {
     const { view } = this.#format;
     const { resource, server } = this.#call;
-    if (view === undefined) this.#send({ type, content: encoded });
+    if (view === undefined) this.#send(type, encoded);
     else this.#sendValue(type, viewOfObject(encoded.object, { view, resource, nowMs: server.clock.nowMs() }));
   }
 
   caughtUp(revision: number): void {
+    this.#hasStarted = true;
     const { sendInitialEvents, allowWatchBookmarks } = this.#call.request.options;
     if (sendInitialEvents && allowWatchBookmarks) this.#bookmark(revision, { "k8s.io/initial-events-end": "true" });
   }
@@ -99,13 +108,21 @@ class WatchStream implements WatchSink {
   }
 
   #sendValue(type: Unsent["type"], value: unknown): void {
-    this.#send({ type, content: { json: Buffer.from(stringifyJson(value)) } });
+    this.#send(type, { json: Buffer.from(stringifyJson(value)) });
   }
 
-  #send(event: Unsent): void {
+  #count({ content }: Unsent, sign: 1 | -1): void {
+    this.#behind.events += sign;
+    this.#behind.bytes += sign * content.json.length;
+  }
+
+  #send(type: Unsent["type"], content: Unsent["content"]): void {
     if (this.#isEnding || this.#out.destroyed) return;
+    const event = { type, content, isLive: this.#hasStarted };
     this.#unsent.push(event);
-    if (this.#unsent.length - this.#next > this.#limit) {
+    if (event.isLive) this.#count(event, 1);
+    if (this.#behind.events > MAX_UNSENT_EVENTS || this.#behind.bytes > MAX_UNSENT_BYTES) {
+      this.#unsent = [];
       this.#out.destroy();
     } else if (!this.#isFlushDue) {
       // All the events of one commit batch then leave in one write.
@@ -120,7 +137,8 @@ class WatchStream implements WatchSink {
     if (out.destroyed || out.writableEnded) return;
     while (this.#next < this.#unsent.length && !out.writableNeedDrain) out.write(this.#takeBytes());
     const isEmpty = this.#next === this.#unsent.length;
-    if (isEmpty || this.#next > MAX_UNSENT_EVENTS) {
+    // Sent events are let go once they are half of the queue, which keeps the copying linear.
+    if (this.#next * 2 >= this.#unsent.length) {
       this.#unsent = this.#unsent.slice(this.#next);
       this.#next = 0;
     }
@@ -133,6 +151,7 @@ class WatchStream implements WatchSink {
     for (let event = this.#unsent[this.#next]; event && bytes < WRITE_BYTES; event = this.#unsent[++this.#next]) {
       pieces.push(OPENINGS[event.type], event.content.json, CLOSING);
       bytes += event.content.json.length;
+      if (event.isLive) this.#count(event, -1);
     }
     return Buffer.concat(pieces);
   }

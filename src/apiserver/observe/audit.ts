@@ -1,5 +1,4 @@
-import { once } from "node:events";
-import { createWriteStream } from "node:fs";
+import { open } from "node:fs/promises";
 import { formatMicroTime } from "../../api/time.ts";
 import type { JsonRecord } from "../../api/values.ts";
 import { messageOf, UserError } from "../../environment/errors.ts";
@@ -45,22 +44,43 @@ function auditEvent(served: ServedRequest, auditID: string, nowMs: number): Json
 
 /** Appends one line of JSON to a file for every request that comes over the network. */
 export async function openAuditLog(path: string): Promise<{ readonly part: PartFactory; close(): Promise<void> }> {
-  const file = createWriteStream(path, { flags: "a", mode: 0o600 });
-  await once(file, "open").catch((cause: unknown) => {
+  const file = await open(path, "a", 0o600).catch((cause: unknown) => {
     throw new UserError(`Cannot open the audit log: ${messageOf(cause)}. Pass another --audit-log.`, { cause });
   });
+  let writing: Promise<void> | undefined;
+
   const part: PartFactory = ({ clock, random, log }) => {
-    let isDropping = false;
-    file.on("error", (error) => log.error("the audit log has stopped", { error: error.message }));
+    let unwritten = "";
+    let dropped = 0;
+
+    function drop(events: number, why: string): void {
+      if (dropped === 0) log.error("dropping audit events", { error: why });
+      dropped += events;
+    }
+
+    async function writeAll(): Promise<void> {
+      while (unwritten !== "") {
+        const [lines, missing] = [unwritten, dropped];
+        unwritten = "";
+        try {
+          // A write that failed may have left half a line.
+          await file.appendFile(missing > 0 ? `\n${lines}` : lines);
+          if (missing > 0) log.warn("writing audit events again", { dropped: missing });
+          dropped -= missing;
+        } catch (error) {
+          drop(lines.split("\n").length - 1, messageOf(error));
+        }
+      }
+      writing = undefined;
+    }
+
     return {
       observe(served) {
-        const isFull = file.writableLength > MAX_UNWRITTEN_BYTES;
-        if (isFull && !isDropping) log.error("dropping audit events, because the disk cannot keep up");
-        isDropping = isFull;
-        if (!isFull && file.writable)
-          file.write(`${JSON.stringify(auditEvent(served, random.uuid(), clock.nowMs()))}\n`);
+        if (unwritten.length > MAX_UNWRITTEN_BYTES) drop(1, "the disk cannot keep up");
+        else unwritten += `${JSON.stringify(auditEvent(served, random.uuid(), clock.nowMs()))}\n`;
+        writing ??= writeAll();
       },
     };
   };
-  return { part, close: () => new Promise((resolve) => file.end(() => resolve())) };
+  return { part, close: () => Promise.resolve(writing).then(() => file.close()) };
 }

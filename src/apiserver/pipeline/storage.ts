@@ -101,7 +101,7 @@ export class Storage {
   async put(resource: Resource, object: KubeObject, commit: Commit): Promise<Encoded> {
     const { found, transaction, dryRun, lastly } = commit;
     const stored = resource.conversion ? await resource.conversion.toStored(object) : object;
-    if (found && deepEqual(stored, found.entry.object)) return this.unchanged(found);
+    if (found && deepEqual(stored, found.entry.object)) return this.#unchanged(resource, found);
     lastly?.();
     // A dry run answers with what a read would find, and reading a custom resource fills in its defaults.
     if (dryRun) return new Encoded((await resource.conversion?.fromStored([stored]))?.[0] ?? object);
@@ -121,7 +121,9 @@ export class Storage {
   }
 
   /** The answer to a write that changes nothing. It too is an acknowledgement, so it waits for the disk. */
-  async unchanged({ entry, served }: Found): Promise<Encoded> {
+  async #unchanged(resource: Resource, { entry, served }: Found): Promise<Encoded> {
+    // What was read may have been a pending write that has failed since.
+    if (this.store.latest(collectionOf(resource), entry.key) !== entry) throw new StaleWrite("it has changed");
     if (entry.revision > this.store.cache.revision) await this.store.flush();
     return served;
   }

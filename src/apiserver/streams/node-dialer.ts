@@ -8,6 +8,7 @@ import { SERVING_CERTIFICATE_ANNOTATION } from "../../rules/serving-certificate.
 import type { Reader } from "../context.ts";
 import type { ForwardTarget } from "../http/forward.ts";
 import { isLinkLocal, originOf } from "./addresses.ts";
+import { runtimeOf } from "./flotilla-nodes.ts";
 
 /** The user that the API server is to a node's server. */
 export const KUBELET_CLIENT_USER = "kube-apiserver-kubelet-client";
@@ -75,6 +76,9 @@ export class NodeDialer {
     if (socket !== undefined)
       return { origin: "http://localhost", path, connection: { createConnection: () => socket } };
     const node = this.node(nodeName);
+    if (runtimeOf(node) !== undefined && !node.status?.daemonEndpoints?.kubeletEndpoint?.Port) {
+      throw unavailable(`node "${nodeName}" runs inside another server, and can be reached only through that one`);
+    }
     const address = addressOf(node);
     if (isLinkLocal(address)) throw badRequest("address not allowed");
     if (this.#identity === undefined || needsRenewal(this.#identity)) {

@@ -11,6 +11,9 @@ import { isSet, type NodeRequest, type ServedNode } from "./request.ts";
 /** Lets a request through, or throws a Refusal. */
 export type Guard = (request: IncomingMessage, route: string) => Promise<void>;
 
+type Document = { readonly type: string; readonly body: string };
+
+const LOGS_ROUTE = "containerLogs";
 const STREAMING_ROUTES = ["exec", "attach", "portForward"];
 const TEXT = "text/plain; charset=utf-8";
 const JSON_TYPE = "application/json";
@@ -23,34 +26,43 @@ async function admit(node: ServedNode, guard: Guard | undefined, request: Incomi
   return { node, segments, query: new URLSearchParams(queryParts.join("?")) };
 }
 
-async function documentAt({ node, segments, query }: NodeRequest): Promise<{ type: string; body: string }> {
-  switch (segments.join("/")) {
-    case "healthz":
-    case "healthz/ping":
-      return { type: TEXT, body: "ok" };
-    case "pods": {
-      const items = node.view.pods().map(({ pod }) => pod);
-      return { type: JSON_TYPE, body: stringifyJson({ kind: "PodList", apiVersion: "v1", metadata: {}, items }) };
-    }
-    case "stats/summary": {
-      const summary = await (isSet(query, "only_cpu_and_memory")
-        ? node.stats.summary()
-        : node.stats.summaryWithDisks());
-      return { type: JSON_TYPE, body: stringifyJson(summary) };
-    }
-    case "metrics/resource":
-      return { type: "text/plain; version=0.0.4; charset=utf-8", body: resourceMetrics(await node.stats.summary()) };
-    default:
-      throw new Refusal(404, "404 page not found");
-  }
+async function podList({ node }: NodeRequest): Promise<Document> {
+  const items = node.view.pods().map(({ pod }) => pod);
+  return { type: JSON_TYPE, body: stringifyJson({ kind: "PodList", apiVersion: "v1", metadata: {}, items }) };
 }
+
+async function statsSummary({ node: { stats }, query }: NodeRequest): Promise<Document> {
+  const summary = await (isSet(query, "only_cpu_and_memory") ? stats.summary() : stats.summaryWithDisks());
+  return { type: JSON_TYPE, body: stringifyJson(summary) };
+}
+
+async function metrics({ node }: NodeRequest): Promise<Document> {
+  return { type: "text/plain; version=0.0.4; charset=utf-8", body: resourceMetrics(await node.stats.summary()) };
+}
+
+async function health(): Promise<Document> {
+  return { type: TEXT, body: "ok" };
+}
+
+const DOCUMENTS = new Map([
+  ["healthz", health],
+  ["healthz/ping", health],
+  ["pods", podList],
+  ["stats/summary", statsSummary],
+  ["metrics/resource", metrics],
+]);
+
+/** All that a node serves is at or below one of these. */
+export const NODE_PATHS: readonly string[] = [...DOCUMENTS.keys(), LOGS_ROUTE, ...STREAMING_ROUTES];
 
 async function respond(request: NodeRequest, method: string | undefined, response: ServerResponse): Promise<void> {
   const [route = ""] = request.segments;
   if (STREAMING_ROUTES.includes(route)) throw new Refusal(400, "Upgrade request required");
   if (method !== "GET" && method !== "HEAD") throw new Refusal(405, "405: Method Not Allowed");
-  if (route === "containerLogs") return serveLogs(request, response);
-  const { type, body } = await documentAt(request);
+  if (route === LOGS_ROUTE) return serveLogs(request, response);
+  const document = DOCUMENTS.get(request.segments.join("/"));
+  if (document === undefined) throw new Refusal(404, "404 page not found");
+  const { type, body } = await document(request);
   response.writeHead(200, { "content-type": type }).end(body);
 }
 

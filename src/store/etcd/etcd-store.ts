@@ -131,10 +131,14 @@ export class EtcdStore implements Store {
   }
 
   async #catchUpWithHead(): Promise<void> {
+    const alreadySeen = this.cache.revision;
     const { kvs } = await this.#members.range({ key: this.#layout.head }).catch((error: unknown) => {
       throw unavailable(`cannot reach etcd: ${messageOf(error)}`);
     });
-    await this.#awaitCache((kvs[0]?.modRevision ?? 0) + this.#offset);
+    const head = (kvs[0]?.modRevision ?? 0) + this.#offset;
+    if (head < alreadySeen)
+      throw unavailable("etcd has been emptied or put back to an earlier state; restart this server");
+    await this.#awaitCache(head);
   }
 
   async #awaitCache(revision: number): Promise<void> {
@@ -175,6 +179,7 @@ export class EtcdStore implements Store {
 
   async #follow(): Promise<void> {
     const { signal } = this.#members;
+    let reported: string | undefined;
     while (!signal.aborted) {
       try {
         for await (const response of this.#members.watch(this.#layout.data, this.#followedTo + 1)) {
@@ -185,9 +190,11 @@ export class EtcdStore implements Store {
         }
       } catch (error) {
         const isConnectionFailure = error instanceof Error && ("code" in error || isUnreachable(error));
-        this.#environment.log[isConnectionFailure ? "debug" : "error"]("lost the watch on etcd", {
-          error: messageOf(error),
-        });
+        // A record that cannot be read, such as one under a key that only other servers have, fails every attempt.
+        const why = messageOf(error);
+        const isNews = !isConnectionFailure && why !== reported;
+        this.#environment.log[isNews ? "error" : "debug"]("lost the watch on etcd", { error: why });
+        if (isNews) reported = why;
       }
       if (!signal.aborted) await pause(REWATCH_PAUSE_MS);
     }
@@ -239,5 +246,6 @@ function refuseWrite(error: unknown): never {
   if (isUnreachable(error))
     throw new ApiError(504, "Timeout", `etcd did not confirm the write, which may still happen: ${why}`);
   if (/too large|larger than max/.test(why)) throw tooLarge(why);
-  throw new ApiError(500, "InternalError", `the write was not stored: ${why}`);
+  // Not "the write was not stored": etcd applies the very write that takes it over its quota, and then reports this.
+  throw new ApiError(500, "InternalError", `etcd refused the write: ${why}`);
 }

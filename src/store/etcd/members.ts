@@ -1,6 +1,8 @@
 import { readFile } from "node:fs/promises";
+import { isIP } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type ChannelCredentials, credentials } from "@grpc/grpc-js";
+import { checkServerIdentity } from "node:tls";
+import { credentials } from "@grpc/grpc-js";
 import { GrpcChannel, GrpcError } from "../../api/grpc/channel.ts";
 import type { Method } from "../../api/grpc/message.ts";
 import { messageOf, UserError } from "../../environment/errors.ts";
@@ -21,12 +23,17 @@ export function isUnreachable(error: unknown): boolean {
   return error instanceof GrpcError && UNREACHABLE.includes(error.status);
 }
 
-async function securityOf({ tls }: EtcdChoice): Promise<ChannelCredentials> {
-  if (tls === undefined) return credentials.createInsecure();
+async function channelTo(endpoint: string, { tls }: EtcdChoice): Promise<GrpcChannel> {
+  if (tls === undefined) return new GrpcChannel(endpoint);
+  const host = endpoint.replace(/^\[|\]?:\d+$/g, "");
   try {
     const files = [tls.caFile, tls.keyFile, tls.certFile];
     const [ca, key, certificate] = await Promise.all(files.map((path) => (path ? readFile(path) : undefined)));
-    return credentials.createSsl(ca, key, certificate);
+    const security = credentials.createSsl(ca, key, certificate, {
+      checkServerIdentity: (_, shown) => checkServerIdentity(host, shown),
+    });
+    // The library would greet the server by its IP address, which TLS does not allow and Node objects to.
+    return new GrpcChannel(endpoint, security, isIP(host) ? "etcd" : undefined);
   } catch (cause) {
     const remedy = "Check --etcd-ca-file, --etcd-cert-file and --etcd-key-file";
     throw new UserError(`Cannot set up TLS for etcd: ${messageOf(cause)}. ${remedy}.`, { cause });
@@ -47,8 +54,7 @@ export class EtcdMembers {
   }
 
   static async connect(choice: EtcdChoice): Promise<EtcdMembers> {
-    const security = await securityOf(choice);
-    return new EtcdMembers(choice.endpoints.map((endpoint) => new GrpcChannel(endpoint, security)));
+    return new EtcdMembers(await Promise.all(choice.endpoints.map((endpoint) => channelTo(endpoint, choice))));
   }
 
   /** Aborts on `close`. */
