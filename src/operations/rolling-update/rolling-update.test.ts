@@ -6,6 +6,7 @@ import { activePods, imageOf, listed, named } from "../../../test/support/worklo
 import { controllerOf } from "../../api/object.ts";
 import { Pods, ReplicationControllers } from "../../api/types/core-v1.ts";
 import { Client } from "../../client/client.ts";
+import { childLifetime } from "../../environment/lifetime.ts";
 import { randomBelow, seededRandom } from "../../environment/random.ts";
 import { rollingUpdate } from "./rolling-update.ts";
 
@@ -78,11 +79,12 @@ describe.each(MODES)("$title", ({ options, owner, left }) => {
     let writes = 1;
     for (let wasKilled = true; wasKilled; writes++) {
       await cluster.reset(2);
-      const seen = await watchBounds(cluster, "app=web");
+      const round = childLifetime(cluster.signal);
+      const seen = await watchBounds({ ...cluster, signal: round.signal }, "app=web");
       const started = new Set();
       const { resourceVersion } = await cluster.client.list(Pods);
       const note = ({ type, object }) => type === "ADDED" && started.add(object.metadata.uid);
-      void cluster.client.watch(Pods, { resourceVersion }, note, cluster.signal);
+      void cluster.client.watch(Pods, { resourceVersion }, note, round.signal);
 
       wasKilled = await cluster.killAfter(writes, options);
       await cluster.update(options);
@@ -92,6 +94,7 @@ describe.each(MODES)("$title", ({ options, owner, left }) => {
         pods: [`${owner} app:2`, `${owner} app:2`],
       });
       expect([started.size, seen.mostPods, seen.fewestAvailable], `after write ${writes}`).toEqual([2, 3, 2]);
+      round.abort();
     }
     expect(writes).toBeGreaterThan(12);
   });

@@ -1,9 +1,10 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { startTestCluster } from "../../../test/support/cluster.ts";
 import { finished } from "../../../test/support/operations.ts";
 import { formatMicroTime } from "../../api/time.ts";
 import { Leases } from "../../api/types/coordination-v1.ts";
 import { Nodes } from "../../api/types/core-v1.ts";
+import { startFleet } from "../../cluster/start-fleet.ts";
 import { validate } from "./validate.ts";
 import { judgeNodes } from "./verdict.ts";
 
@@ -88,4 +89,17 @@ test("a scheduler that has stopped renewing its Lease makes the cluster broken",
     verdict: "broken",
     problems: [expect.stringContaining("kube-scheduler has not")],
   });
+});
+
+test("on a hub every member is validated through the proxy, and the worst verdict counts", async () => {
+  const { client, members, stop } = await startFleet({ members: ["eu", "us"] });
+  onTestFinished(stop);
+  const verdicts = async (options) => {
+    const result = await validate(client, options);
+    return [result.verdict, ...result.members.map(({ name, verdict, nodes }) => `${name} ${verdict} ${nodes.length}`)];
+  };
+  expect(await verdicts({})).toEqual(["healthy", "eu healthy 1", "us healthy 1"]);
+  await members.us.client.create(Nodes, { metadata: { name: "silent" } });
+  expect(await verdicts({ timeoutMs: 1 })).toEqual(["broken", "eu healthy 1", "us broken 2"]);
+  expect(await verdicts({ timeoutMs: 1, allowNotReady: 1 })).toEqual(["usable", "eu healthy 1", "us usable 2"]);
 });
