@@ -3,6 +3,7 @@ import { fleetPart } from "../apiserver/kinds/fleet/part.ts";
 import type { PartFactory } from "../apiserver/part.ts";
 import { eventExpiry } from "../controllers/events/controller.ts";
 import { garbageCollector } from "../controllers/garbage/controller.ts";
+import { timeToLiveController } from "../controllers/job/time-to-live.ts";
 import { namespaceController } from "../controllers/namespaces/controller.ts";
 import { securityControllers } from "../controllers/security.ts";
 import { serviceCidrController } from "../controllers/service-cidrs/controller.ts";
@@ -42,6 +43,8 @@ export function hubComponents(credentials: Credentials, options: FleetController
     garbageCollector,
     namespaceController,
     eventExpiry,
+    // Copies of a Job carry no time to live, so it is the template that expires.
+    timeToLiveController,
     serviceCidrController,
     fleetController(options),
   ];

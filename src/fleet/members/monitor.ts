@@ -11,6 +11,7 @@ import type { ComponentContext } from "../../reconcile/component.ts";
 import { Informer } from "../../reconcile/informer.ts";
 import { perform } from "../../reconcile/perform.ts";
 import { WorkQueue } from "../../reconcile/work-queue.ts";
+import { isEdit } from "../templates/content.ts";
 import { type Catalogue, clusterStatusOf, type Health, readCatalogue } from "./cluster-status.ts";
 import { Inventory } from "./inventory.ts";
 import { probe, withTimeout } from "./probe.ts";
@@ -54,6 +55,11 @@ export class Monitor {
   }
 
   async run(): Promise<void> {
+    const { informers, signal } = this.#context;
+    // An edit may have come just before a status write, and made it conflict.
+    informers.of(Clusters).onChange((current, previous) => {
+      if (current?.metadata.name === this.#options.name && isEdit(current, previous)) this.#queue.add(PUBLISH);
+    }, signal);
     await Promise.all([this.#probeForEver(), this.#queue.run((key) => this.#work(key))]);
   }
 

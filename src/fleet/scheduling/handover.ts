@@ -32,7 +32,9 @@ export function beginHandover(before: Counts, after: Counts, underWay: Handover)
  */
 export function releaseReplicas({ from, to }: Handover, target: Counts, readiness: Readiness): Handover {
   const targetOf = (name: string): number => target.get(name) ?? 0;
-  let lacking = sum(to.map((name) => Math.max(targetOf(name) - readiness.replacing(name), 0)));
+  // An override or an autoscaler may run fewer than a member was given. Once those are healthy, no more will come.
+  const starting = to.filter((name) => !readiness.isHealthy(name));
+  let lacking = sum(starting.map((name) => Math.max(targetOf(name) - readiness.replacing(name), 0)));
   const kept = new Map<string, number>();
   const keepUpTo = (name: string, count: number): void => {
     const current = kept.get(name) ?? targetOf(name);
