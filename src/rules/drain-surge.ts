@@ -1,7 +1,8 @@
 /** The replicas that drains have added to a workload. The record changes in the same write as `spec.replicas`. */
 import type { KubeObject } from "../api/object.ts";
-import { isList, isRecord } from "../api/values.ts";
+import { isList, isRecord, valueAt } from "../api/values.ts";
 import { DRAIN_SURGE, recordIn } from "./guards.ts";
+import { sum } from "./rollout.ts";
 
 /** One drain's share: one extra replica for each of these pods. */
 export type Surge = {
@@ -9,7 +10,7 @@ export type Surge = {
   /** The node's drain id. A record that has outlived its drain no longer matches. */
   readonly drain: string;
   readonly pods: readonly string[];
-  /** How many replicas were unavailable already. The drain does not wait for those. */
+  /** How many replicas were already not ready. The drain does not wait for those. */
   readonly shortfall: number;
 };
 
@@ -30,4 +31,14 @@ export function surgeRecordOf(workload: KubeObject): SurgeRecord {
       shortfall: Number(shortfall) || 0,
     })),
   };
+}
+
+export function extraOf(surges: readonly Surge[]): number {
+  return sum(surges.map(({ pods }) => pods.length));
+}
+
+/** Whether the workload has this count of its own, and more only because a node is being drained. */
+export function isSurgingFrom(workload: KubeObject, ownReplicas: unknown): boolean {
+  const { replicas, surges } = surgeRecordOf(workload);
+  return replicas === valueAt(workload, ["spec", "replicas"]) && replicas - extraOf(surges) === ownReplicas;
 }

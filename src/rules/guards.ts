@@ -13,6 +13,8 @@ import type { PodTemplateSpec } from "../api/types/core-v1.ts";
 import { isRecord, type JsonRecord, own } from "../api/values.ts";
 
 export const AUTO_ROLLBACK = "flotilla.dev/auto-rollback";
+/** The field manager of a rollback. */
+export const ROLLBACK_MANAGER = "flotilla-auto-rollback";
 /** Any new value gives the templates that were rolled back one more try. */
 export const RETRY_ROLLOUT = "flotilla.dev/retry-rollout";
 /** For the kinds that have no `spec.progressDeadlineSeconds`. */

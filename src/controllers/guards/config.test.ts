@@ -1,7 +1,16 @@
 import { expect, test } from "vitest";
 import { startTestCluster } from "../../../test/support/cluster.ts";
 import { watchBounds } from "../../../test/support/rollout-bounds.ts";
-import { activePods, changeSpec, eventsOf, imageOf, named, uidsOf, workload } from "../../../test/support/workloads.ts";
+import {
+  activePods,
+  changeSpec,
+  changeTemplate,
+  eventsOf,
+  imageOf,
+  named,
+  uidsOf,
+  workload,
+} from "../../../test/support/workloads.ts";
 import { DaemonSets, Deployments, StatefulSets } from "../../api/types/apps-v1.ts";
 import { ConfigMaps, Secrets } from "../../api/types/core-v1.ts";
 import { isPodReady } from "../../rules/pod-status.ts";
@@ -82,6 +91,12 @@ test("an optional source rolls the pods as it comes and goes, a required one onl
       replaced,
     );
   }
+});
+
+test("replacing the template with the manifest's does not undo a restart", async () => {
+  const { client, replacedBy } = await start(Deployments);
+  expect(await replacedBy(() => merge(client, ConfigMaps, "app", { data: { colour: "blue" } }))).toBe(2);
+  expect(await replacedBy(() => changeTemplate(client, Deployments, "web", { container: { envFrom } }))).toBe(0);
 });
 
 test("fingerprints depend on a secret key, whose loss restarts nothing", async () => {

@@ -3,7 +3,7 @@ import { ControllerRevisions, Deployments, ReplicaSets } from "../../api/types/a
 import { type Pod, Pods, PodTemplates } from "../../api/types/core-v1.ts";
 import { defineController } from "../../reconcile/controller.ts";
 import { byController } from "../../reconcile/indexes.ts";
-import { AUTO_ROLLBACK, type Guardable, hasOptedIn } from "../../rules/guards.ts";
+import { AUTO_ROLLBACK, type Guardable, hasOptedIn, ROLLBACK_MANAGER } from "../../rules/guards.ts";
 import { memoryRefOf } from "../../rules/rollback-memory.ts";
 import { controllerKeyOf } from "../workloads/ownership.ts";
 import { GUARD_RULES, guardKey, watchGuarded } from "./guarded.ts";
@@ -17,7 +17,7 @@ function ownerKeyOf(object: KubeObject | undefined): string {
 
 export const rollbackController = defineController<Observed>({
   name: "auto-rollback-controller",
-  fieldManager: "flotilla-auto-rollback",
+  fieldManager: ROLLBACK_MANAGER,
   rules: [
     ...GUARD_RULES,
     { apiGroups: [""], resources: ["podtemplates"], verbs: ["create", "update", "delete"] },

@@ -71,7 +71,7 @@ test.each([Deployments, ReplicaSets])(
         [type, manifest],
         [PodDisruptionBudgets, budget({ minAvailable: 1 })],
       ],
-      5000,
+      4000,
     );
     const { client } = cluster;
     const before = await client.get(type, named("web"));
@@ -189,6 +189,14 @@ test("an autoscaler at its limit does not take the replacement away, and gets it
   expect(bounds.fewestAvailable).toBe(1);
   expect((await client.get(HorizontalPodAutoscalers, named("web"))).spec).toMatchObject(autoscaler.spec);
   expect(await nodesOf(client)).toEqual(["node-2"]);
+});
+
+test("a pod that is ready but not yet available is replaced first too", async () => {
+  const cluster = await start([[Deployments, workload("web", { minReadySeconds: 5 }, slowToStart(2))]]);
+  const bounds = await watchBounds(cluster, "app=web");
+  await startDrain(cluster).end();
+  expect(bounds.fewestAvailable).toBe(1);
+  expect(await nodesOf(cluster.client)).toEqual(["node-2"]);
 });
 
 test("a count that its user sets during the drain is the one that is left", async () => {

@@ -5,13 +5,13 @@ import { Nodes } from "../../api/types/core-v1.ts";
 import { own } from "../../api/values.ts";
 import { sleep } from "../../environment/clock.ts";
 import { backoffMs } from "../../reconcile/backoff.ts";
-import { type Surge, surgeRecordOf } from "../../rules/drain-surge.ts";
+import { extraOf, type Surge, surgeRecordOf } from "../../rules/drain-surge.ts";
 import { DRAIN_ID, DRAIN_SURGE } from "../../rules/guards.ts";
-import { sum } from "../../rules/rollout.ts";
+import { isPodReady } from "../../rules/pod-status.ts";
 import { titleOf } from "../target.ts";
 import { holdAutoscalers } from "./autoscalers.ts";
 import { announce, type DrainRun } from "./run.ts";
-import { availablePodsOf, type Owner, type Scalable } from "./view.ts";
+import type { Owner, Scalable } from "./view.ts";
 
 const WRITE_ATTEMPTS = 12;
 const FIRST_RETRY_MS = 10;
@@ -34,21 +34,17 @@ export function surgeInForce({ id }: DrainRun, workload: Scalable): Surge | unde
   return replicas === replicasOf(workload) ? surges.find(({ drain }) => drain === id) : undefined;
 }
 
-function extraOf(surges: readonly Surge[]): number {
-  return sum(surges.map(({ pods }) => pods.length));
-}
-
 /** Adds one replica for each of these pods, unless an earlier run has. Resolves with the workload as it then is. */
 export function startSurge(run: DrainRun, owner: Owner, pods: readonly string[]): Promise<Scalable | undefined> {
-  const { client, clock } = run.operation;
+  const { client } = run.operation;
   return withShares(run, owner, async ({ workload, base, others }) => {
     const earlier = surgeInForce(run, workload);
     const unmatched = pods.filter((pod) => !earlier?.pods.includes(pod));
     let surged = workload;
     // A workload that has been scaled to nothing wants no replacements.
     if (unmatched.length > 0 && base > 0) {
-      const shortfall =
-        earlier?.shortfall ?? Math.max(base - availablePodsOf(run.view, workload, clock.nowMs()).length, 0);
+      const ready = run.view.activePodsOf(workload).filter(isPodReady);
+      const shortfall = earlier?.shortfall ?? Math.max(base - ready.length, 0);
       const surge = { node: run.node, drain: run.id, pods, shortfall };
       surged = await write(run, owner, { workload, base, others }, [surge]);
       const message = `Scaled ${titleOf(workload)} from ${replicasOf(workload)} to ${replicasOf(surged)}, to replace ${pods.join(", ")} before leaving ${run.node}`;

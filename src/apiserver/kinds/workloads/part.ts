@@ -1,9 +1,9 @@
 import type { PartFactory } from "../../part.ts";
 import { defaultTolerations } from "../../plugins/default-tolerations.ts";
+import { guardedTemplates } from "../../plugins/guarded-templates.ts";
 import { limitRanger } from "../../plugins/limit-ranger.ts";
 import { podSecurity } from "../../plugins/pod-security/plugin.ts";
 import { priorityPlugin } from "../../plugins/priority.ts";
-import { rejectedTemplates } from "../../plugins/rejected-templates.ts";
 import { runtimeClassPlugin } from "../../plugins/runtime-class.ts";
 import { serviceAccountPlugin } from "../../plugins/service-account.ts";
 import { bindings } from "../pods/binding.ts";
@@ -43,6 +43,6 @@ export const workloadsPart: PartFactory = (server) => ({
     priorityPlugin(server),
     defaultTolerations,
     runtimeClassPlugin,
-    rejectedTemplates,
+    guardedTemplates,
   ],
 });
