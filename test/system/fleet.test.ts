@@ -8,7 +8,7 @@ import { isReady } from "../../src/fleet/members/condition.ts";
 import { joinCluster } from "../../src/operations/fleet/join.ts";
 import { evenly, on } from "../support/fleet.ts";
 import { named, workload } from "../support/workloads.ts";
-import { startRealControlPlane } from "./support/real-api-server.ts";
+import { startRealApiServer } from "./support/real-api-server.ts";
 
 const web = named("web");
 const eventually = (probe) => expect.poll(probe, { timeout: 60_000, interval: 200 });
@@ -21,7 +21,7 @@ function policyFor(types, placement) {
 }
 
 test("a real Kubernetes control plane joins, is propagated to, and leaves", async () => {
-  const { client: real, kubeconfig } = await startRealControlPlane();
+  const { client: real, kubeconfig } = await startRealApiServer([], { withControllers: true });
   const { connection } = await loadKubeconfig({ kubeconfig });
   const fleet = await startFleet();
   try {

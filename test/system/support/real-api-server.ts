@@ -30,7 +30,6 @@ async function threeFreePorts() {
   }
 }
 
-<<<<<<< Updated upstream
 /**
  * The real kube-apiserver and etcd, with these components of ours beside them, each under its own identity.
  * `withControllers` adds the real controller manager and scheduler.
@@ -39,12 +38,6 @@ export async function startRealApiServer(components, { withControllers = false }
   const directory = await scratchDirectory();
   onTestFinished(() => controlPlane("down", directory));
   const flags = withControllers ? [] : ["--api-only"];
-=======
-/** The real kube-apiserver and etcd, with these components of ours beside them, each under its own identity. */
-export async function startRealApiServer(components, flags = ["--api-only"]) {
-  const directory = await scratchDirectory();
-  onTestFinished(() => controlPlane("down", directory));
->>>>>>> Stashed changes
   const kubeconfig = await controlPlane("up", directory, String(await threeFreePorts()), ...flags);
   const { connection } = await loadKubeconfig({ kubeconfig });
   const logs = [];
@@ -70,6 +63,3 @@ export async function startRealApiServer(components, flags = ["--api-only"]) {
   });
   return { client, kubeconfig, signal, logs };
 }
-
-/** The same, with Kubernetes' own controllers and scheduler. */
-export const startRealControlPlane = () => startRealApiServer([], []);
