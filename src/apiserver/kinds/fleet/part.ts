@@ -4,6 +4,7 @@ import type { PartFactory } from "../../part.ts";
 import { clusters } from "./clusters.ts";
 import { overridePolicies } from "./override-policies.ts";
 import { propagationPolicies } from "./propagation-policies.ts";
+import { rolloutResources } from "./rollouts.ts";
 import { taintPolicies } from "./taint-policies.ts";
 import { workResources } from "./works.ts";
 
@@ -17,8 +18,15 @@ const deletionProtection: AdmissionPlugin = {
   },
 };
 
-/** What makes an API server a hub: Karmada's kinds, the cluster proxy and deletion protection. */
+/** What makes an API server a hub: Karmada's kinds, staged rollouts, the cluster proxy and deletion protection. */
 export const fleetPart: PartFactory = () => ({
-  resources: [clusters(), ...propagationPolicies(), ...overridePolicies(), taintPolicies(), ...workResources()],
+  resources: [
+    clusters(),
+    ...propagationPolicies(),
+    ...overridePolicies(),
+    taintPolicies(),
+    ...workResources(),
+    ...rolloutResources(),
+  ],
   admission: [deletionProtection],
 });

@@ -36,7 +36,7 @@ function ensuringId<T extends KubeObject>(label: string): WriteRules<T>["prepare
     object.metadata.labels?.[label] ? object : withLabel(object, label, permanentId(label, previous, context));
 }
 
-function validateTemplateRef(path: string, { apiVersion, kind, name }: TemplateRef): FieldErrors {
+export function validateTemplateRef(path: string, { apiVersion, kind, name }: TemplateRef): FieldErrors {
   return [
     ...present(`${path}.apiVersion`, apiVersion),
     ...present(`${path}.kind`, kind),
