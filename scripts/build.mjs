@@ -6,6 +6,7 @@ import { rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { writeDescriptions } from "./schema/descriptions.mjs";
+import { stableShapes } from "./stable-shapes.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
@@ -19,6 +20,7 @@ await build({
   platform: "node",
   target: "node20.19",
   packages: "external",
+  plugins: [stableShapes],
   logLevel: "warning",
 });
 
