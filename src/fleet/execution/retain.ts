@@ -1,6 +1,7 @@
 /** What a member has made its own in a copy, and an update from the hub must not undo. */
 import { type KubeObject, withMetadata } from "../../api/object.ts";
 import { deepEqual, type JsonRecord, valueAt } from "../../api/values.ts";
+import { isSurgingFrom } from "../../rules/drain-surge.ts";
 import {
   annotationOf,
   groupKindOf,
@@ -102,7 +103,9 @@ export function retained(manifest: KubeObject, copy: KubeObject): KubeObject {
     labels: withKeys(copy.metadata.labels, { ...removing(ownedBefore(MANAGED_LABELS)), ...labels }),
     annotations: withKeys(copy.metadata.annotations, { ...removing(ownedBefore(MANAGED_ANNOTATIONS)), ...annotations }),
   });
-  const kept = membersFields(manifest).reduce<KubeObject>(
+  // The replicas that a node's drain adds are its replacements, and it takes them away itself.
+  const isDraining = isSurgingFrom(copy, valueAt(manifest, ["spec", "replicas"]));
+  const kept = [...membersFields(manifest), ...(isDraining ? inSpec("replicas") : [])].reduce<KubeObject>(
     (object, path) => withValueAt(object, path, valueAt(copy, path) ?? valueAt(object, path)),
     { ...manifest, metadata, status: copy.status },
   );
