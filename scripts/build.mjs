@@ -24,6 +24,18 @@ await build({
   logLevel: "warning",
 });
 
+// The dashboard's page. Its server reads these files by name.
+await build({
+  entryPoints: ["main.tsx", "index.html", "icon.svg"].map((name) => `src/dashboard/browser/${name}`),
+  outdir: "dist/dashboard",
+  loader: { ".html": "copy", ".svg": "copy" },
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: "es2023",
+  logLevel: "warning",
+});
+
 writeDescriptions("dist");
 
 if (!process.argv.includes("--no-types")) {

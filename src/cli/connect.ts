@@ -22,13 +22,17 @@ export type Connected = {
   readonly onProgress: (message: string) => void;
 };
 
-/** The flags of every command that operates a running cluster. */
-export function addClusterFlags(command: Command, { writes = false } = {}): Command {
-  command
+export function addKubeconfigFlags(command: Command): Command {
+  return command
     .option("--kubeconfig <file>", "the kubeconfig to use (default: $KUBECONFIG, or ~/.kube/config)")
     .option("--context <name>", "the context in that kubeconfig (default: its current one)")
-    .option("-n, --namespace <name>", "the namespace (default: the context's)")
-    .addOption(new Option("-o, --output <format>", "print the result for a program to read").choices(["json"]));
+    .option("-n, --namespace <name>", "the namespace (default: the context's)");
+}
+
+/** The flags of every command that operates a running cluster. */
+export function addClusterFlags(command: Command, { writes = false } = {}): Command {
+  const output = new Option("-o, --output <format>", "print the result for a program to read").choices(["json"]);
+  addKubeconfigFlags(command).addOption(output);
   return writes ? command.option("--dry-run", "check the change with the server, and make none") : command;
 }
 

@@ -1,20 +1,24 @@
 import type { Command } from "commander";
+import { addDashboardFlags, type DashboardFlags, reserveDashboard } from "./dashboard.ts";
 import { durationMs } from "./flags.ts";
 import { runInForeground } from "./foreground.ts";
 import { addServerFlags, type ServerFlags } from "./server-flags.ts";
 import { exportLine } from "./up.ts";
 
-type HubFlags = ServerFlags & { readonly members?: readonly string[]; readonly failoverAfter?: number | "off" };
+type HubFlags = ServerFlags &
+  DashboardFlags & { readonly members?: readonly string[]; readonly failoverAfter?: number | "off" };
 
 async function hub(flags: HubFlags): Promise<void> {
   await runInForeground(async () => {
     const { openHub } = await import("../cluster/hub.ts");
+    const serveDashboard = await reserveDashboard(flags, "hub");
     const fleet = await openHub(flags);
     const [first] = fleet.members;
     console.log(`The hub is running at ${fleet.hub.connection.server}. Ctrl-C stops it. To use it:\n`);
     console.log(exportLine(fleet.hub.kubeconfigPath));
     console.log(first ? "kubectl get clusters" : "flotilla join NAME --member-kubeconfig FILE");
     if (first) console.log(`kubectl --context ${first.name} get pods`);
+    serveDashboard(fleet.hub);
     return fleet;
   });
 }
@@ -31,4 +35,5 @@ export function addHubCommand(program: Command): void {
       (text) => (text === "off" ? text : durationMs(text)),
     )
     .action(hub);
+  addDashboardFlags(command);
 }

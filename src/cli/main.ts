@@ -4,6 +4,7 @@ import { ConnectionError } from "../client/http-transport.ts";
 import { UserError } from "../environment/errors.ts";
 import { addAgentCommand } from "./agent.ts";
 import { addCompletionCommand } from "./completion.ts";
+import { addDashboardCommand } from "./dashboard.ts";
 import { addDrainCommand } from "./drain.ts";
 import { addFleetCommands } from "./fleet.ts";
 import { addHubCommand } from "./hub.ts";
@@ -37,6 +38,7 @@ addFleetCommands(program);
 addSnapshotCommand(program);
 addResetCommand(program);
 addRunCommand(program);
+addDashboardCommand(program);
 addCompletionCommand(program);
 
 try {

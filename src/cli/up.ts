@@ -1,11 +1,12 @@
 import type { Command } from "commander";
 import type { OpenCluster } from "../cluster/open-cluster.ts";
+import { addDashboardFlags, type DashboardFlags, reserveDashboard } from "./dashboard.ts";
 import { listOf } from "./flags.ts";
 import { runInForeground } from "./foreground.ts";
 import { addHousekeepingFlags } from "./housekeeping-flags.ts";
 import { addServerFlags, type ServerFlags } from "./server-flags.ts";
 
-type UpFlags = ServerFlags & { readonly disable?: readonly ("controllers" | "scheduler")[] };
+type UpFlags = ServerFlags & DashboardFlags & { readonly disable?: readonly ("controllers" | "scheduler")[] };
 
 /** Safe to paste into a shell, whatever the path holds. */
 export function exportLine(kubeconfigPath: string): string {
@@ -25,9 +26,11 @@ async function printServiceLinks(cluster: OpenCluster): Promise<void> {
 async function up(flags: UpFlags): Promise<void> {
   await runInForeground(async () => {
     const { openCluster } = await import("../cluster/open-cluster.ts");
+    const serveDashboard = await reserveDashboard(flags, "flotilla");
     const cluster = await openCluster(flags);
     console.log(`Flotilla is running at ${cluster.connection.server}. Ctrl-C stops it. To use it:\n`);
     console.log(exportLine(cluster.kubeconfigPath));
+    serveDashboard(cluster);
     if (flags.runtime !== "simulated" && flags.nodes > 0) void printServiceLinks(cluster);
     return cluster;
   });
@@ -40,5 +43,6 @@ export function addUpCommand(program: Command): void {
     .option("--static-pod-dir <dir>", "run the pod manifests in this directory on the first node")
     .option("--disable <list>", "leave out controllers, the scheduler or both", listOf(["controllers", "scheduler"]))
     .action(up);
+  addDashboardFlags(command);
   addHousekeepingFlags(command);
 }

@@ -1,6 +1,9 @@
 import { isNotFound } from "../api/errors.ts";
-import type { Client } from "../client/client.ts";
+import { Clusters } from "../api/fleet/cluster.ts";
+import { resourcePath } from "../api/request.ts";
+import { Client } from "../client/client.ts";
 import { discoverVersion } from "../client/discovery.ts";
+import { wireTransport } from "../client/wire.ts";
 
 /** Whether this is the hub of a fleet, ours or Karmada's: a server that keeps member clusters and runs no pods. */
 export async function isHub(client: Client): Promise<boolean> {
@@ -11,4 +14,10 @@ export async function isHub(client: Client): Promise<boolean> {
     if (isNotFound(error)) return false;
     throw error;
   }
+}
+
+/** Reaches a member through the hub's cluster proxy, as the same user. */
+export function memberClient(hub: Client, name: string): Client {
+  const proxy = resourcePath({ resource: Clusters, name, subresource: "proxy" });
+  return new Client(wireTransport((request) => hub.raw({ ...request, path: proxy + request.path })));
 }

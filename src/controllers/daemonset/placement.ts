@@ -4,8 +4,8 @@ import type { Node, Pod, PodSpec, PodTemplateSpec, Toleration } from "../../api/
 import { own } from "../../api/values.ts";
 import { matchesNodeAffinity } from "../../rules/node-affinity.ts";
 import { withLabels } from "../../rules/pod-template.ts";
+import { REVISION_LABEL } from "../../rules/revisions.ts";
 import { untoleratedTaint } from "../../rules/taints.ts";
-import { REVISION_LABEL } from "../workloads/history.ts";
 import { podFromTemplate } from "../workloads/pods.ts";
 
 const TEMPLATE_GENERATION = "deprecated.daemonset.template.generation";

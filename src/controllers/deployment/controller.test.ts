@@ -15,7 +15,7 @@ import {
 } from "../../../test/support/workloads.ts";
 import { Deployments, ReplicaSets } from "../../api/types/apps-v1.ts";
 import { nameWithHash, templateHash } from "../../rules/pod-template.ts";
-import { REVISION } from "./versions.ts";
+import { REVISION } from "../../rules/revisions.ts";
 
 const NEVER_STARTS = { image: "app:bad", schedulingGates: [{ name: "example.com/hold" }] };
 const HEALTHY = { Available: "True MinimumReplicasAvailable", Progressing: "True NewReplicaSetAvailable" };

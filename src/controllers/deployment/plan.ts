@@ -11,6 +11,7 @@ import {
 import { own } from "../../api/values.ts";
 import { messageOf } from "../../environment/errors.ts";
 import { type Action, create, event, patch, remove, updateStatus, warning } from "../../reconcile/actions.ts";
+import { REVISION } from "../../rules/revisions.ts";
 import { sortedBy } from "../workloads/order.ts";
 import { type Dependants, selectedBy, settleOwnership } from "../workloads/ownership.ts";
 import { recheckAtEarliest } from "../workloads/pods.ts";
@@ -24,7 +25,6 @@ import {
   draftNewSet,
   type NewSet,
   newSetAnnotations,
-  REVISION,
   revisionOf,
   sizeAnnotations,
   type Versions,

@@ -5,17 +5,16 @@ import type { PodTemplateSpec } from "../../api/types/core-v1.ts";
 import { deepEqual, own } from "../../api/values.ts";
 import { CONFIG_FINGERPRINTS, DRAIN_SURGE } from "../../rules/guards.ts";
 import { nameWithHash, templateHash, withLabels } from "../../rules/pod-template.ts";
+import { HASH_LABEL, REVISION } from "../../rules/revisions.ts";
 import { type RolloutBounds, rolloutBounds } from "../../rules/rollout.ts";
 import { oldestFirst } from "../workloads/order.ts";
 import { replicasOf } from "../workloads/sets.ts";
 
-export const REVISION = "deployment.kubernetes.io/revision";
 /** The Deployment's size, and that plus its surge, when a set was last scaled. A difference means it was resized. */
 export const DESIRED_REPLICAS = "deployment.kubernetes.io/desired-replicas";
 export const MAX_REPLICAS = "deployment.kubernetes.io/max-replicas";
 const REVISION_HISTORY = "deployment.kubernetes.io/revision-history";
 const REVISIONS_REMEMBERED = 200;
-export const HASH_LABEL = "pod-template-hash";
 const NOT_INHERITED = new Set([
   REVISION,
   REVISION_HISTORY,

@@ -13,8 +13,9 @@ import { deepEqual, own } from "../../api/values.ts";
 import { findCondition } from "../../rules/conditions.ts";
 import type { Guardable } from "../../rules/guards.ts";
 import { isPodAvailable } from "../../rules/pod-status.ts";
-import { allSets, HASH_LABEL, versionsOf } from "../deployment/versions.ts";
-import { REVISION_LABEL, templateIn } from "../workloads/history.ts";
+import { HASH_LABEL, REVISION_LABEL } from "../../rules/revisions.ts";
+import { allSets, versionsOf } from "../deployment/versions.ts";
+import { templateIn } from "../workloads/history.ts";
 
 export type Revision = {
   /** The name of its ReplicaSet or ControllerRevision. */

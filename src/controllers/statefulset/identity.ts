@@ -3,7 +3,7 @@ import type { Draft } from "../../api/object.ts";
 import type { StatefulSet } from "../../api/types/apps-v1.ts";
 import type { PersistentVolumeClaim, Pod, PodTemplateSpec } from "../../api/types/core-v1.ts";
 import { own } from "../../api/values.ts";
-import { REVISION_LABEL } from "../workloads/history.ts";
+import { REVISION_LABEL } from "../../rules/revisions.ts";
 import { podFromTemplate } from "../workloads/pods.ts";
 
 /** A template, and the name of the ControllerRevision that holds it. */

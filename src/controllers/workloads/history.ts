@@ -16,8 +16,6 @@ import { nameWithHash, templateHash, withSortedKeys } from "../../rules/pod-temp
 import { createdAtMs, sortedBy } from "./order.ts";
 import { type Dependants, watchDependants } from "./ownership.ts";
 
-/** On a pod, it says which revision the pod was made from. */
-export const REVISION_LABEL = "controller-revision-hash";
 const DEFAULT_HISTORY_LIMIT = 10;
 
 /** The kinds that keep their past templates in ControllerRevisions. */

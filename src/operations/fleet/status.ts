@@ -34,7 +34,7 @@ export type FleetStatus = {
   readonly workloads: readonly WorkloadSummary[];
 };
 
-function summarizeMember(cluster: Cluster): MemberSummary {
+export function summarizeMember(cluster: Cluster): MemberSummary {
   const { conditions, kubernetesVersion: version, nodeSummary } = cluster.status ?? {};
   return {
     name: cluster.metadata.name,
@@ -54,7 +54,7 @@ function problemOf(binding: Binding): string | undefined {
   return failed ? detailed(failed.clusterName, failed.appliedMessage) : awaitedScheduler(binding);
 }
 
-function summarizeWorkload(binding: Binding): WorkloadSummary {
+export function summarizeWorkload(binding: Binding): WorkloadSummary {
   const { resource, replicas = 0 } = binding.spec;
   const copies = copiesOf(binding);
   return {

@@ -1,14 +1,12 @@
 import { ApiError } from "../../api/errors.ts";
 import { type Cluster, Clusters } from "../../api/fleet/cluster.ts";
-import { resourcePath } from "../../api/request.ts";
 import { type Node, Nodes } from "../../api/types/core-v1.ts";
-import { Client } from "../../client/client.ts";
+import type { Client } from "../../client/client.ts";
 import { ConnectionError } from "../../client/http-transport.ts";
-import { wireTransport } from "../../client/wire.ts";
 import { systemClock } from "../../environment/clock.ts";
 import type { Informer } from "../../reconcile/informer.ts";
 import { findCondition } from "../../rules/conditions.ts";
-import { isHub } from "../hub.ts";
+import { isHub, memberClient } from "../hub.ts";
 import { Operation } from "../operation.ts";
 import type { OperationOptions } from "../options.ts";
 import { detailed } from "../wording.ts";
@@ -95,8 +93,7 @@ async function validateMember(
   options: ValidateOptions,
   deadlineMs: number,
 ): Promise<ValidateResult & { readonly name: string }> {
-  const proxy = resourcePath({ resource: Clusters, name, subresource: "proxy" });
-  const client = new Client(wireTransport((request) => hub.raw({ ...request, path: proxy + request.path })));
+  const client = memberClient(hub, name);
   const onProgress = (message: string): void => options.onProgress?.(`${name}: ${message}`);
   const result = await Operation.run(client, { clock: options.clock, signal, onProgress }, (operation) => {
     const checkCluster = clusterCheck(operation, options, deadlineMs);

@@ -1,9 +1,9 @@
 import type { Pod } from "../../../api/types/core-v1.ts";
 import type { JsonRecord } from "../../../api/values.ts";
 import { isConditionTrue } from "../../../rules/conditions.ts";
+import { podStatusWord, readyContainers, restartsOf } from "../../../rules/pod-summary.ts";
 import { ageColumn, ageOf, type Column, nameColumn } from "../../columns.ts";
 import { NONE } from "../cells.ts";
-import { podStatusWord, readyContainers, restartsOf } from "./summary.ts";
 
 export const podColumns: readonly Column<Pod>[] = [
   nameColumn,

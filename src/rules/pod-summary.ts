@@ -1,8 +1,8 @@
 /** The one word, and the two counts, in which `kubectl get pods` sums up a pod. */
-import type { ContainerStateTerminated, ContainerStatus, Pod } from "../../../api/types/core-v1.ts";
-import { findCondition, isConditionTrue } from "../../../rules/conditions.ts";
-import { isSidecar } from "../../../rules/pod-resources.ts";
-import { isPodFinished, isPodReady } from "../../../rules/pod-status.ts";
+import type { ContainerStateTerminated, ContainerStatus, Pod } from "../api/types/core-v1.ts";
+import { findCondition, isConditionTrue } from "./conditions.ts";
+import { isSidecar } from "./pod-resources.ts";
+import { isPodFinished, isPodReady } from "./pod-status.ts";
 
 /** How far initialization has come: the statuses up to the first container that holds it up, and why that does. */
 type Initialization = { readonly reached: readonly ContainerStatus[]; readonly obstacle?: string };
