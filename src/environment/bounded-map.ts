@@ -21,7 +21,11 @@ export class BoundedMap<Key, Value> {
 
   set(key: Key, value: Value): void {
     this.#recent.set(key, value);
-    if (this.#recent.size < this.#generationSize) return;
+    if (this.#recent.size >= this.#generationSize) this.age();
+  }
+
+  /** Drops the entries that have not been used since the last time. */
+  age(): void {
     this.#older = this.#recent;
     this.#recent = new Map();
   }

@@ -24,6 +24,8 @@ type Allowance = { readonly left: number; readonly atMs: number };
 /** Events are a best effort: beyond this many unwritten ones, more are dropped. */
 const MAX_UNWRITTEN = 1000;
 const REMEMBERED = 4096;
+/** What has not recurred is forgotten after one to two of these, which is about when its Event expires. */
+const AGEING_MS = 1_800_000;
 /** One object gets a burst of Events of each type, then one per interval. */
 const BURST = 25;
 const REFILL_MS = 300_000;
@@ -39,6 +41,7 @@ export class EventRecorder {
   readonly #allowances = new BoundedMap<string, Allowance>(REMEMBERED);
   #unwritten = 0;
   #sequence = 0;
+  #agedAtMs = 0;
 
   constructor(client: Client, source: EventSource, environment: Environment) {
     this.#client = client;
@@ -48,6 +51,7 @@ export class EventRecorder {
 
   record(about: KubeObject, note: EventNote): void {
     const nowMs = this.#environment.clock.nowMs();
+    this.#age(nowMs);
     const key = [about.metadata.uid, note.type, note.reason, note.fieldPath, note.message].join("\n");
     const series = this.#series.get(key) ?? this.#newSeries(about, nowMs);
     this.#series.set(key, series);
@@ -58,6 +62,13 @@ export class EventRecorder {
       .then(() => this.#write(about, note, { ...series, count }, nowMs))
       .catch((error: unknown) => this.#environment.log.debug("dropped an Event", { error: messageOf(error) }))
       .finally(() => this.#unwritten--);
+  }
+
+  #age(nowMs: number): void {
+    if (nowMs - this.#agedAtMs < AGEING_MS) return;
+    this.#agedAtMs = nowMs;
+    this.#series.age();
+    this.#allowances.age();
   }
 
   #newSeries({ metadata }: KubeObject, nowMs: number): Series {

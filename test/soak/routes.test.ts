@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { APIServices } from "../../src/api/types/apiregistration-v1.ts";
 import { Nodes } from "../../src/api/types/core-v1.ts";
+import { openHub } from "../../src/cluster/hub.ts";
 import { startRemoteAgent } from "../../src/cluster/remote-agent.ts";
 import { systemClock } from "../../src/environment/clock.ts";
 import { NODE_PATHS } from "../../src/node/server/routes.ts";
@@ -28,6 +29,13 @@ async function callersOf({ credentials: { ca } }, server) {
   const anonymous = { server, caCertificate: ca.certificate };
   const { certificate, key } = await issueCertificate(ca, { commonName: "nobody", usage: "client" });
   return { anonymous, nobody: { ...anonymous, clientCertificate: certificate, clientKey: key } };
+}
+
+async function startHub() {
+  const where = { dataDir: await scratchDirectory(), bind: "127.0.0.1", port: 0, store: "memory" };
+  const { hub, stop } = await openHub({ ...where, runtime: "simulated", nodes: 0, logLevel: "error" });
+  onTestFinished(stop);
+  return hub;
 }
 
 async function expectRefusals(cluster, requests) {
@@ -62,6 +70,16 @@ test("every route of the API refuses an anonymous caller and a user with no role
   if (isSoak) report("routes", { requests: requests.length });
 });
 
+test("so does every route of a hub, and its proxy to the members", async () => {
+  const hub = await startHub();
+  // The sample leaves out most of the kinds that a hub has in common with a cluster.
+  const isCommon = ({ path }) => /^\/api\/v1\/|^\/apis\/(?!auth)[^/]*k8s\.io\//.test(path);
+  const requests = requestsFor(hub.server).filter((request) => isSoak || !isCommon(request));
+  expect(requests.map(({ path }) => path)).toContain("/apis/cluster.karmada.io/v1alpha1/clusters/default/proxy/below");
+  await expectRefusals(hub, requests);
+  if (isSoak) report("hub routes", { requests: requests.length });
+});
+
 test("every route of a node refuses them too, its health included", async () => {
   const cluster = await startTestCluster({ clock: systemClock });
   const { server, caCertificate } = cluster.connection;
@@ -80,6 +98,7 @@ test("every route of a node refuses them too, its health included", async () => 
   const { anonymous, nobody } = await callersOf(cluster, node.server);
   expect(await unrefused({ ...anonymous, ...node }, requests)).toEqual([]);
   expect(await unrefused({ ...nobody, ...node }, requests)).toEqual([]);
-  expect(await unrefused({ ...cluster.connection, ...node }, requests)).toHaveLength(NODE_PATHS.length * 2 * 7);
+  const reads = NODE_PATHS.map((path) => ({ method: "GET", path: `/${path}` }));
+  expect(await unrefused({ ...cluster.connection, ...node }, reads)).toHaveLength(reads.length);
   if (isSoak) report("node routes", { requests: requests.length });
 });

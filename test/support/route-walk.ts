@@ -1,4 +1,5 @@
 import { Agent, request } from "node:https";
+import { createSecureContext } from "node:tls";
 import { onTestFinished } from "vitest";
 import { subresourcesOf } from "../../src/apiserver/discovery/groups.ts";
 
@@ -40,7 +41,7 @@ export function requestsFor({ routes, context: { registry } }) {
 
 /** Makes each request as one caller, and resolves with `METHOD PATH` of those that got neither 401 nor 403. */
 export async function unrefused({ server, caCertificate: ca, clientCertificate: cert, clientKey: key }, requests) {
-  const agent = new Agent({ ca, cert, key, keepAlive: true, maxSockets: 2 });
+  const agent = new Agent({ secureContext: createSecureContext({ ca, cert, key }), keepAlive: true, maxSockets: 2 });
   onTestFinished(() => agent.destroy());
   const statusOf = ({ method, path, upgrade }) =>
     new Promise((resolve, reject) => {

@@ -54,6 +54,8 @@ type Tally = { readonly queries: Queries; readonly topology: Topology; readonly 
 
 /** Beyond this many, all tallies are dropped between two decisions, and made again as they are asked for. */
 const MAX_TALLIES = 8192;
+/** Those that count no pod, as of workloads that are gone, are dropped when there are this many more than double. */
+const SPARE_TALLIES = 64;
 
 /**
  * Answers "how many pods like this are in each domain?". The first time that a question is asked, the pods are found
@@ -66,6 +68,7 @@ export class Census {
   readonly #residentsByLabel = new LabelIndex<Resident>();
   readonly #tallies = new Map<string, Tally>();
   readonly #talliesByLabel = new QueryIndex<Tally>();
+  #talliesAfterTrim = 0;
 
   constructor(labelsOf: NamespaceLabels, nodeOf: (resident: Resident) => Node | undefined) {
     this.#labelsOf = labelsOf;
@@ -107,7 +110,10 @@ export class Census {
   }
 
   trim(): void {
-    if (this.#tallies.size > MAX_TALLIES) this.#forget(() => true);
+    const isFull = this.#tallies.size > MAX_TALLIES;
+    if (!isFull && this.#tallies.size <= 2 * this.#talliesAfterTrim + SPARE_TALLIES) return;
+    this.#forget(({ counts }) => isFull || counts.occupied === 0);
+    this.#talliesAfterTrim = this.#tallies.size;
   }
 
   #forget(isUnwanted: (tally: Tally) => boolean): void {

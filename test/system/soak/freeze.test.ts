@@ -16,7 +16,8 @@ test("a server that was frozen for two minutes evicts nothing", { timeout: SOAK_
   const speed = amount({ sample: 20, full: 1 });
   const fastTime = `--import=${new URL("../support/fast-time.mjs", import.meta.url)}`;
   const through = speed === 1 ? [] : ["env", `FLOTILLA_TEST_SPEED=${speed}`, `NODE_OPTIONS=${fastTime}`];
-  const { client, child, signal } = await startServer(await scratchDirectory(), ["--nodes", "3"], { through });
+  const patience = { through, timeoutMs: 2 * FROZEN_MS };
+  const { client, child, signal } = await startServer(await scratchDirectory(), ["--nodes", "3"], patience);
   // These pods go the moment that their node is in doubt, instead of five minutes later.
   const tolerations = [{ operator: "Exists", effect: "NoExecute", tolerationSeconds: 0 }];
   await client.create(Deployments, webDeployment({ replicas: REPLICAS, pod: { tolerations } }));
