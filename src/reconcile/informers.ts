@@ -3,7 +3,7 @@ import type { ResourceNames, ResourceType } from "../api/resource-type.ts";
 import { Informer, type InformerOptions } from "./informer.ts";
 
 /** The part of an informer that does not depend on its kind. */
-export type AnyInformer = Pick<Informer<KubeObject>, "synced" | "revision" | "get" | "until">;
+export type AnyInformer = Pick<Informer<KubeObject>, "type" | "synced" | "revision" | "get" | "until">;
 
 function nameOf({ group, version, plural }: ResourceNames): string {
   return `${group}/${version}/${plural}`;
@@ -33,6 +33,11 @@ export class Informers {
 
   started(type: ResourceNames): AnyInformer | undefined {
     return this.#informers.get(nameOf(type));
+  }
+
+  /** The informer that has been started for a kind, if there is one. */
+  ofKind({ apiVersion, kind }: Pick<KubeObject, "apiVersion" | "kind">): AnyInformer | undefined {
+    return [...this.#informers.values()].find(({ type }) => type.kind === kind && type.apiVersion === apiVersion);
   }
 
   /** Waits for every informer started so far. */

@@ -4,6 +4,7 @@ import { messageOf } from "../environment/errors.ts";
 import type { Action } from "./actions.ts";
 import type { ComponentContext } from "./component.ts";
 import { leavesDoubt } from "./doubt.ts";
+import { LiveOwners } from "./live-owner.ts";
 import { OwnWrites, type WriteAction } from "./own-writes.ts";
 
 const LARGEST_WAVE = 128;
@@ -19,6 +20,7 @@ export async function perform(
 ): Promise<void> {
   const { client, events, log, signal } = context;
   const writes = new OwnWrites(context);
+  const owners = new LiveOwners(context);
 
   async function inOrder(steps: readonly Action[]): Promise<void> {
     for (const step of steps) {
@@ -52,6 +54,7 @@ export async function perform(
   }
 
   async function writeAndFollowUp(action: WriteAction): Promise<void> {
+    if (action.type === "create") await owners.confirm(action.object);
     const written = await write(action).catch(async (error: unknown) => {
       if (leavesDoubt(error)) writes.doubtful(action);
       await inOrder(action.onError?.(error) ?? []).catch((second: unknown) => {

@@ -63,7 +63,7 @@ export class Cluster {
       const clientFor = (user, manager) => new Client(link.transport(user, manager, context.signal));
       const informers = new Informers({ ...context, client: clientFor(administrator("system:apiserver"), name) });
       this.informers.set(name, informers);
-      return runComponents(componentsFor(context, process), { ...context, informers, clientFor });
+      return runComponents(componentsFor(), { ...context, informers, clientFor });
     });
     const link = new Link(this.world, process, this);
     process.start();
@@ -77,7 +77,8 @@ export class Cluster {
 
   /** A commit does not say who asked for it, and it matters who took a pod away. */
   async onBehalfOf(user, request, call) {
-    if (request.verb !== "delete" || request.resource.plural !== "pods") return call();
+    const isDeletion = request.verb === "delete" || request.subresource === "eviction";
+    if (!isDeletion || request.resource.plural !== "pods") return call();
     const key = keyOfRef(request);
     const deleter = { name: user.name };
     this.#deleters.set(key, [...(this.#deleters.get(key) ?? []), deleter]);

@@ -11,7 +11,7 @@ export function nameOf(object) {
   return `${object.kind} ${keyOf(object)}`;
 }
 
-function* workloadProblems(workload, disk) {
+export function* workloadProblems(workload, disk) {
   const { kind, metadata, spec, status = {} } = workload;
   const pods = disk.list(Pods).filter((pod) => workloadUidOf(pod, disk) === metadata.uid);
   if (kind === "Job") {

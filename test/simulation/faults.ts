@@ -64,28 +64,38 @@ export class Faults {
   #dice;
   #kinds;
   #watched;
+  #memberLinks;
 
-  constructor(world, clusters, alsoWatched = []) {
+  /** On a hub, `watched` names its own resources, and `memberLinks` are its ways to its members. */
+  constructor(world, clusters, { watched = [], memberLinks = [] } = {}) {
+    this.#memberLinks = memberLinks;
     this.#world = world;
     this.#clusters = clusters;
     this.#dice = world.dice.fork();
-    this.#watched = [...WATCHED, ...alsoWatched];
+    this.#watched = [...WATCHED, ...watched];
     this.#kinds = Array.from({ length: 6 }, () => this.#dice.pick(Object.keys(FAULTS)));
     this.#kinds.push("congestion", "congestion");
+    if (memberLinks.length > 0) this.#kinds.push("partition", "partition");
   }
 
   strike() {
     const dice = this.#dice;
     const kind = dice.pick(this.#kinds);
     const cluster = dice.pick(this.#clusters);
-    // Most decisions are the control plane's, so it gets more than its share.
-    const isNode = (link) => cluster.machines.some((machine) => machine.link === link);
-    const link = dice.pick(dice.chance(0.6) ? cluster.links.filter((each) => !isNode(each)) : cluster.links);
+    const link = this.#pickLink(cluster);
     const later = (undo) => this.#world.clock.after(durationMs(dice), undo);
     const target = FAULTS[kind]({ dice, cluster, link, later, watched: this.#watched });
     if (target === undefined) return;
     this.#world.note(`FAULT ${kind}: ${target}`);
     this.#world.count(`fault: ${kind}`);
+  }
+
+  /** Most decisions are the hub's and the control plane's, so they get more than their share. */
+  #pickLink({ links, machines }) {
+    const dice = this.#dice;
+    if (this.#memberLinks.length > 0 && dice.chance(0.4)) return dice.pick(this.#memberLinks);
+    const isNode = (link) => machines.some((machine) => machine.link === link);
+    return dice.pick(dice.chance(0.6) ? links.filter((link) => !isNode(link)) : links);
   }
 
   stop() {

@@ -1,4 +1,5 @@
 import { ApiError, conflict, expired } from "../../src/api/errors.ts";
+import { ConnectionError } from "../../src/client/http-transport.ts";
 import { sleep } from "../../src/environment/clock.ts";
 import { childLifetime, onAbort } from "../../src/environment/lifetime.ts";
 
@@ -7,8 +8,8 @@ export const EVERY_RESOURCE = "everything";
 const READS = ["get", "list"];
 const LONGEST_DELAY_MS = 2000;
 
-const REFUSED = Object.assign(new Error("connection refused"), { code: "ECONNREFUSED" });
-const RESET = Object.assign(new Error("connection reset"), { code: "ECONNRESET" });
+const REFUSED = new ConnectionError("connection refused");
+const RESET = new ConnectionError("connection reset");
 
 /** The network between one process and one API server. All that can go wrong with a request goes wrong here. */
 export class Link {

@@ -9,6 +9,8 @@ import { Link } from "./link.ts";
 import { Process } from "./process.ts";
 
 export const BAD_IMAGE = "127.0.0.1:5000/app:missing";
+/** The size of the node that joins when the faults stop, so that everything can fit. */
+export const SPARE_CPUS = 64;
 
 /** Its containers outlive the agent, as containerd's do. */
 class LastingRuntime extends SimulatedRuntime {

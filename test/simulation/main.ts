@@ -1,13 +1,18 @@
 // What `run.mjs` bundles and runs.
 import { parseArgs } from "node:util";
 import { describeFailure, traceLines } from "./report.ts";
-import { prepare, simulate } from "./simulate.ts";
+import { prepare, scenarioOf, simulate } from "./simulate.ts";
 
-const options = { trace: { type: "boolean" }, bail: { type: "boolean" }, plant: { type: "string" } };
+const options = {
+  trace: { type: "boolean" },
+  bail: { type: "boolean" },
+  scenario: { type: "string" },
+  plant: { type: "string" },
+};
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(positionals[0] ?? "")?.map((n) => n && Number(n)) ?? [];
 if (first === undefined || last < first) {
-  console.error("Usage: node test/simulation/run.mjs SEED[-LAST] [--trace] [--bail] [--plant BUG]");
+  console.error("Usage: node test/simulation/run.mjs SEED[-LAST] [--trace] [--bail] [--scenario NAME] [--plant BUG]");
   process.exit(2);
 }
 
@@ -20,6 +25,7 @@ process.on("unhandledRejection", (error) => {
 });
 
 for (; seed <= last && !(values.bail && totals.failed > 0); seed++) {
+  if (values.scenario && values.scenario !== scenarioOf(seed)) continue;
   const world = await simulate(seed, prepared);
   if (values.trace) console.log(traceLines(world).join("\n"));
   if (world.failure) console.log(describeFailure(seed, world) + (values.plant ? ` --plant ${values.plant}` : ""));
@@ -33,4 +39,4 @@ const { user, system } = process.cpuUsage();
 const { seeds, failed, ...counts } = { ...totals, "CPU seconds": (user + system) / 1e6 };
 for (const what of Object.keys(counts).sort()) console.log(`${counts[what].toFixed(0).padStart(9)}  ${what}`);
 console.log(`${seeds - failed} of ${seeds} seeds passed`);
-process.exitCode = failed > 0 ? 1 : 0;
+process.exitCode = seeds > 0 && failed === 0 ? 0 : 1;

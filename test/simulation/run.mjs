@@ -1,6 +1,6 @@
 // Runs seeds of the simulation, straight from the source. See docs/simulation.md.
 //
-//   node test/simulation/run.mjs SEED[-LAST] [--trace] [--bail] [--plant BUG]
+//   node test/simulation/run.mjs SEED[-LAST] [--trace] [--bail] [--scenario NAME] [--plant BUG]
 import { mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";

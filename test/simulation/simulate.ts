@@ -1,7 +1,9 @@
-import { clusterScenario } from "./cluster-scenario.ts";
+import { clusterScenario, guardedScenario } from "./cluster-scenario.ts";
+import { fleetScenario, prepareHub } from "./fleet-scenario.ts";
 import { prepareStandardCluster } from "./standard-cluster.ts";
 import { World } from "./world.ts";
 
+const SCENARIOS = { cluster: clusterScenario, guarded: guardedScenario, fleet: fleetScenario };
 const STEPS = 24;
 const WARM_UP_MS = 15_000;
 const LOOK_EVERY_MS = 5000;
@@ -10,15 +12,22 @@ const CONVERGE_WITHIN_MS = 30 * 60_000;
 /** Longer than the longest retry delay, so a forgotten write would show. */
 const STAY_CONVERGED_MS = 65_000;
 
+/** They take turns. */
+export function scenarioOf(seed) {
+  const names = Object.keys(SCENARIOS);
+  return names[seed % names.length];
+}
+
 export async function prepare() {
-  return { cluster: await prepareStandardCluster() };
+  const cluster = await prepareStandardCluster();
+  return { cluster, hub: await prepareHub(cluster.credentials) };
 }
 
 /** Plays out one seed. The world that it returns has the `trace`, the `counts` and, if there was one, the `failure`. */
 export async function simulate(seed, prepared) {
   const world = new World(seed);
   try {
-    const scenario = await clusterScenario(world, prepared);
+    const scenario = await SCENARIOS[scenarioOf(seed)](world, prepared);
     await storm(world, scenario);
     await calm(world, scenario);
   } catch (error) {

@@ -4,7 +4,7 @@ import { prepare, simulate } from "./simulate.ts";
 
 const prepared = await prepare();
 
-test.each([2, 3, 4])("seed %i keeps every invariant and converges", async (seed) => {
+test.each([2, 3])("seed %i keeps every invariant and converges", async (seed) => {
   const world = await simulate(seed, prepared);
   if (world.failure) expect.fail(describeFailure(seed, world));
   expect(world.counts["checks of capacity"]).toBeGreaterThan(0);

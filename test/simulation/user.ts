@@ -6,10 +6,14 @@ import { APPS, goodImage } from "./manifests.ts";
 import { imageOf } from "./pods.ts";
 
 export const NAMESPACE = "shop";
+// These go in the same write as the change, so a commit shows what was the user's own wish.
+export const WANTED_REPLICAS = "example.com/wanted-replicas";
+export const ROLLOUT_NUMBER = "example.com/rollout-number";
 
 /** Someone who works on a cluster, with no regard for what is going on in it. */
 export class User {
   #versions = 0;
+  #rollouts = 0;
 
   constructor(cluster, apps = APPS) {
     this.cluster = cluster;
@@ -69,12 +73,14 @@ export class User {
   }
 
   setImage(workload, image) {
-    const body = { spec: { template: { spec: { containers: [{ name: "main", image }] } } } };
+    const metadata = { annotations: { [ROLLOUT_NUMBER]: String(++this.#rollouts) } };
+    const body = { metadata, spec: { template: { spec: { containers: [{ name: "main", image }] } } } };
     return this.patch(this.typeOf(workload), workload, body, "strategic");
   }
 
-  draft({ name, spec }) {
-    return { metadata: { namespace: NAMESPACE, name }, spec: spec(this.dice, name) };
+  draft({ name, spec: specFor }) {
+    const spec = specFor(this.dice, name);
+    return { metadata: { namespace: NAMESPACE, name, annotations: { [WANTED_REPLICAS]: `${spec.replicas}` } }, spec };
   }
 
   async create() {
@@ -85,12 +91,17 @@ export class User {
     await this.cluster.client.create(app.type, this.draft(app));
   }
 
+  mayScale() {
+    return true;
+  }
+
   async scale() {
     const workload = this.dice.pick(this.workloads().filter(({ spec }) => spec.replicas !== undefined));
-    if (workload === undefined) return;
     const replicas = this.dice.between(0, 5);
+    if (workload === undefined || !this.mayScale(workload, replicas)) return;
     this.announce("scale", `${keyOf(workload)} to ${replicas}`);
-    await this.patch(this.typeOf(workload), workload, { spec: { replicas } });
+    const metadata = { annotations: { [WANTED_REPLICAS]: `${replicas}` } };
+    await this.patch(this.typeOf(workload), workload, { metadata, spec: { replicas } });
   }
 
   /** At times back to an earlier version, whose ReplicaSet may still have pods. */

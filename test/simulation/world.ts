@@ -4,7 +4,7 @@ import { VirtualClock } from "../../src/environment/virtual-clock.ts";
 import { Dice } from "./dice.ts";
 
 /** No seed comes near this many requests in one instant, unless something is going round in circles. */
-const MOST_REQUESTS_AT_ONCE = 20_000;
+const MOST_REQUESTS_AT_ONCE = 3000;
 
 /** What the clusters of one seed share: time, chance, the record of what happened, and the verdict. */
 export class World {

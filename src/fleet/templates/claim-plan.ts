@@ -12,7 +12,7 @@ import {
 } from "../../api/object.ts";
 import type { ResourceType } from "../../api/resource-type.ts";
 import { deepEqual } from "../../api/values.ts";
-import { type Action, create, event, remove, update, warning } from "../../reconcile/actions.ts";
+import { type Action, consult, create, event, remove, update, warning } from "../../reconcile/actions.ts";
 import { annotationOf, derivedId, groupKindOf, labelOf, orAbsent, withMarks } from "../fields.ts";
 import { AWAITING_EDIT, bindingIdLabel, claimantKeyOf, claimMarks, TEMPLATE_DIGEST } from "../marks.ts";
 import { choosePolicy } from "./choose-policy.ts";
@@ -122,8 +122,16 @@ function planBinding(observed: ObservedTemplate, policy: PropagationPolicy | und
   if (isWanted) wanted = withTemplate(wanted, template, isEdited);
   wanted = withUsers(wanted, users);
 
-  if (binding === undefined) return [create(type, withMetadata(wanted, { uid: undefined }))];
+  if (binding === undefined) return [ifStillThere(observed, create(type, withMetadata(wanted, { uid: undefined })))];
   return deepEqual(wanted, binding) ? [] : [update(type, wanted)];
+}
+
+/** The binding may be missing because its template has just been deleted. A new one would bring the copies back. */
+function ifStillThere({ type, template }: ObservedTemplate, action: Action): Action {
+  return consult(async (client) => {
+    const live = await client.find(type, template.metadata);
+    return live?.metadata.uid === template.metadata.uid && !isBeingDeleted(live) ? [action] : [];
+  });
 }
 
 function blankBinding(template: KubeObject): Binding {
