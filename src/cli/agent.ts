@@ -5,6 +5,7 @@ import type { RemoteAgentOptions } from "../cluster/remote-agent.ts";
 import { systemClock } from "../environment/clock.ts";
 import { LOG_LEVELS, type LogLevel, stderrLogger } from "../environment/log.ts";
 import { systemRandom } from "../environment/random.ts";
+import { withExamples } from "./connect.ts";
 import { repeated, wholeNumber } from "./flags.ts";
 import { runInForeground } from "./foreground.ts";
 import { addHousekeepingFlags } from "./housekeeping-flags.ts";
@@ -45,4 +46,8 @@ export function addAgentCommand(program: Command): void {
     .addOption(new Option("--log-level <level>", "the least that is logged").choices(LOG_LEVELS).default("warn"))
     .action(agent);
   addHousekeepingFlags(command);
+  withExamples(command, [
+    "sudo flotilla agent --server https://10.0.0.1:6443 --token TOKEN",
+    "flotilla agent --kubeconfig admin.conf --runtime simulated --node-name spare --port 0",
+  ]);
 }

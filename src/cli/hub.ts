@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { withExamples } from "./connect.ts";
 import { addDashboardFlags, type DashboardFlags, reserveDashboard } from "./dashboard.ts";
 import { durationMs } from "./flags.ts";
 import { runInForeground } from "./foreground.ts";
@@ -36,4 +37,8 @@ export function addHubCommand(program: Command): void {
     )
     .action(hub);
   addDashboardFlags(command);
+  withExamples(command, [
+    "flotilla hub --members eu,us,ap --runtime simulated --apply examples/fleet.yaml",
+    "flotilla hub --bind 0.0.0.0 --failover-after 2m",
+  ]);
 }

@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { type Command, Option } from "commander";
 import type { ResetOptions } from "../cluster/reset.ts";
+import { withExamples } from "./connect.ts";
 
 async function reset(options: ResetOptions): Promise<void> {
   const { resetHost } = await import("../cluster/reset.ts");
@@ -16,10 +17,11 @@ async function reset(options: ResetOptions): Promise<void> {
 
 export function addResetCommand(program: Command): void {
   const dataDir = new Option("--data-dir <dir>", "the directory of the cluster or agent, which must not be running");
-  program
+  const command = program
     .command("reset")
     .description("Clear the containers, mounts and network rules that a crash left on this machine")
     .addOption(dataDir.default(join(homedir(), ".flotilla", "cluster"), "~/.flotilla/cluster"))
     .option("--cri-endpoint <socket>", "the container runtime that was used, if not a private containerd")
     .action(reset);
+  withExamples(command, ["sudo flotilla reset", "sudo flotilla reset --data-dir /var/lib/flotilla"]);
 }

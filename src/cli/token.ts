@@ -4,6 +4,7 @@ import type { KubeconfigChoice } from "../client/kubeconfig.ts";
 import { systemClock } from "../environment/clock.ts";
 import { childLifetime } from "../environment/lifetime.ts";
 import type { CreatedToken } from "../operations/token.ts";
+import { withExamples } from "./connect.ts";
 
 type TokenFlags = KubeconfigChoice & {
   readonly ttl: number;
@@ -48,7 +49,7 @@ async function create(flags: TokenFlags): Promise<void> {
 }
 
 export function addTokenCommand(program: Command): void {
-  program
+  const command = program
     .command("token")
     .description("Manage the tokens with which machines join a cluster")
     .command("create")
@@ -62,4 +63,5 @@ export function addTokenCommand(program: Command): void {
     .option("--dry-run", "check, but store nothing")
     .addOption(new Option("-o, --output <format>", "print it for a program").choices(["json"]))
     .action(create);
+  withExamples(command, ["flotilla token create", "flotilla token create --ttl 10m --description 'rack 2'"]);
 }

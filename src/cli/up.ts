@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { OpenCluster } from "../cluster/open-cluster.ts";
+import { withExamples } from "./connect.ts";
 import { addDashboardFlags, type DashboardFlags, reserveDashboard } from "./dashboard.ts";
 import { listOf } from "./flags.ts";
 import { runInForeground } from "./foreground.ts";
@@ -45,4 +46,9 @@ export function addUpCommand(program: Command): void {
     .action(up);
   addDashboardFlags(command);
   addHousekeepingFlags(command);
+  withExamples(command, [
+    "sudo flotilla up",
+    "flotilla up --runtime process --apply examples/hello.yaml",
+    "flotilla up --runtime simulated --nodes 1000 --store memory --port 0",
+  ]);
 }
