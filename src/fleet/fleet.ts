@@ -1,7 +1,10 @@
 import type { Component } from "../reconcile/component.ts";
 import { Stalls } from "../reconcile/stalls.ts";
+import { drainController } from "./draining.ts";
+import { failbackController } from "./failback.ts";
 import { lifecycleController } from "./members/lifecycle.ts";
 import { Members, type MembersOptions } from "./members/members.ts";
+import { rolloutController } from "./rollouts/controller.ts";
 import { placementController } from "./scheduling/controller.ts";
 import { rebalancerController } from "./scheduling/rebalancer.ts";
 import { templateStatusController } from "./status/controller.ts";
@@ -20,7 +23,7 @@ export const DEFAULT_FAILOVER_AFTER_MS = 300_000;
 
 /**
  * All that makes a cluster a hub. A template flows through its loops in this order:
- * claims → placement → works → each member's execution, and its status flows back through placement → template-status.
+ * claims → placement → rollouts → works → each member's execution, and its status flows back through placement → template-status.
  */
 export function fleetController({ localTransport, failoverAfterMs }: FleetControllerOptions): Component {
   return {
@@ -38,9 +41,12 @@ export function fleetController({ localTransport, failoverAfterMs }: FleetContro
       const loops = [
         claimController(templates),
         placementController({ members, failoverAfterMs, watchingSinceMs }),
+        rolloutController({ templates, members, watchingSinceMs }),
         workController(templates),
         templateStatusController(templates),
         rebalancerController,
+        failbackController(watchingSinceMs),
+        drainController,
         namespaceSharing,
         impersonationController,
         lifecycleController,

@@ -3,6 +3,8 @@ import type { ResourceType } from "../resource-type.ts";
 import { type Binding, ClusterResourceBindings, ResourceBindings, type TemplateRef } from "./work.ts";
 
 export const CORDON_TAINT = "cluster.karmada.io/unschedulable";
+/** A NoExecute taint that goes with a cordon, and is lifted with it. */
+export const DRAIN_TAINT = "flotilla.dev/drained";
 export const NOT_READY_TAINT = "cluster.karmada.io/not-ready";
 export const UNREACHABLE_TAINT = "cluster.karmada.io/unreachable";
 
@@ -22,6 +24,8 @@ export const TEMPLATE_GENERATION = "resourcetemplate.karmada.io/generation";
 
 /** Written on a policy, and copied from there to its bindings. */
 export const REPLICA_BOUNDS = "flotilla.dev/replica-bounds";
+export const FAILBACK = "flotilla.dev/failback";
+export const FAILBACK_AFTER = "flotilla.dev/failback-after-seconds";
 
 export const DEFAULT_SCHEDULER = "default-scheduler";
 

@@ -1,44 +1,13 @@
 /** The signs of a bad revision, each as words that follow "because". */
 import { parseTimeMs } from "../../api/time.ts";
-import type { ContainerStatus, Pod } from "../../api/types/core-v1.ts";
+import type { Pod } from "../../api/types/core-v1.ts";
 import { own } from "../../api/values.ts";
 import { findCondition } from "../../rules/conditions.ts";
 import { type Guardable, PROGRESS_DEADLINE } from "../../rules/guards.ts";
 import { isPodReady } from "../../rules/pod-status.ts";
 
-const PULL_FAILURES = new Set(["ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"]);
 /** The same as a Deployment's. */
 const DEFAULT_DEADLINE_SECONDS = 600;
-
-function firstAmong(
-  pods: readonly Pod[],
-  describe: (container: ContainerStatus) => string | undefined,
-): string | undefined {
-  for (const { metadata, status } of pods) {
-    const { initContainerStatuses = [], containerStatuses = [] } = status ?? {};
-    for (const container of [...initContainerStatuses, ...containerStatuses]) {
-      const trouble = describe(container);
-      const role = initContainerStatuses.includes(container) ? "init container" : "container";
-      if (trouble) return `${role} ${container.name} of pod ${metadata.name} ${trouble}`;
-    }
-  }
-  return undefined;
-}
-
-/** A node restarts a container at once the first time, so one crash alone is forgiven. */
-export function crashLoopAmong(pods: readonly Pod[]): string | undefined {
-  return firstAmong(pods, ({ state, lastState }) => {
-    if (state?.waiting?.reason !== "CrashLoopBackOff") return undefined;
-    return `keeps crashing (CrashLoopBackOff, exit code ${lastState?.terminated?.exitCode ?? "unknown"})`;
-  });
-}
-
-export function pullFailureAmong(pods: readonly Pod[]): string | undefined {
-  return firstAmong(pods, ({ state, image }) => {
-    const reason = state?.waiting?.reason ?? "";
-    return PULL_FAILURES.has(reason) ? `cannot pull its image ${image} (${reason})` : undefined;
-  });
-}
 
 /** For a StatefulSet or DaemonSet. Each new pod that becomes ready starts the period again. */
 export function deadlineMsOf(workload: Guardable, newPods: readonly Pod[], sinceMs: number): number {

@@ -3,10 +3,11 @@ import { Deployments } from "../../api/types/apps-v1.ts";
 import type { Pod, PodTemplateSpec } from "../../api/types/core-v1.ts";
 import { deepEqual } from "../../api/values.ts";
 import type { Guardable } from "../../rules/guards.ts";
+import { crashLoopAmong, pullFailureAmong } from "../../rules/pod-failures.ts";
 import { isPodActive, isPodReady } from "../../rules/pod-status.ts";
 import { templateHash } from "../../rules/pod-template.ts";
 import { type RollbackMemory, retryTokenOf } from "../../rules/rollback-memory.ts";
-import { crashLoopAmong, deadlineMsOf, missedDeadline, pullFailureAmong } from "./failures.ts";
+import { deadlineMsOf, missedDeadline } from "./failures.ts";
 import { availableAmong, type Revision, type Rollout } from "./rollout.ts";
 
 /** How long after a revision has become fully available a crash loop still counts against its rollout. */

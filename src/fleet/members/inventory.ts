@@ -3,11 +3,16 @@ import { type Node, Nodes, type Pod, Pods } from "../../api/types/core-v1.ts";
 import type { Indexer } from "../../reconcile/indexes.ts";
 import { Informer, type InformerOptions } from "../../reconcile/informer.ts";
 import { findCondition, isConditionTrue } from "../../rules/conditions.ts";
+import { crashLoopAmong, pullFailureAmong } from "../../rules/pod-failures.ts";
 import { type Amounts, amountsOf, podRequests } from "../../rules/pod-resources.ts";
 import { isPodActive, isPodFinished } from "../../rules/pod-status.ts";
 import { formatAmounts } from "../templates/workloads.ts";
 
-export type InventoryListener = { onChange(): void; onUnschedulablePod(namespace: string): void };
+export type InventoryListener = {
+  onChange(): void;
+  onUnschedulablePod(namespace: string): void;
+  onFailingPod(namespace: string): void;
+};
 
 const ONE_POD: Amounts = new Map([["pods", 1]]);
 
@@ -17,6 +22,12 @@ function isUnschedulable(pod: Pod | undefined): boolean {
 }
 
 const unschedulableByNamespace: Indexer<Pod> = (pod) => (isUnschedulable(pod) ? [pod.metadata.namespace ?? ""] : []);
+
+function isFailing(pod: Pod | undefined): boolean {
+  return pod !== undefined && isPodActive(pod) && (pullFailureAmong([pod]) ?? crashLoopAmong([pod])) !== undefined;
+}
+
+const failingByNamespace: Indexer<Pod> = (pod) => (isFailing(pod) ? [pod.metadata.namespace ?? ""] : []);
 
 function adjust(totals: Map<string, number>, amounts: Amounts, sign: number): void {
   for (const [name, amount] of amounts) {
@@ -48,6 +59,7 @@ export class Inventory {
       if (previous) this.#countPod(previous, -1);
       if (current) this.#countPod(current, 1);
       listener.onChange();
+      if (isFailing(current) && !isFailing(previous)) listener.onFailingPod(current?.metadata.namespace ?? "");
       if (isUnschedulable(current) && !isUnschedulable(previous))
         listener.onUnschedulablePod(current?.metadata.namespace ?? "");
     });
@@ -72,6 +84,10 @@ export class Inventory {
 
   unschedulablePods(namespace: string): Pod[] {
     return this.#pods.index(unschedulableByNamespace).get(namespace);
+  }
+
+  failingPods(namespace: string): Pod[] {
+    return this.#pods.index(failingByNamespace).get(namespace);
   }
 
   #countNode({ status }: Node, sign: number): void {

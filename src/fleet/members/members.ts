@@ -20,7 +20,12 @@ export type MembersOptions = {
 
 /** How to reach a member, or why it cannot be. */
 type Route = Connection | { readonly obstacle: string };
-type Member = { readonly identity: unknown; readonly lifetime: AbortController; readonly monitor: Monitor };
+type Member = {
+  readonly identity: unknown;
+  readonly lifetime: AbortController;
+  readonly monitor: Monitor;
+  readonly client: Client;
+};
 
 export const MEMBER_FIELD_MANAGER = "flotilla-hub";
 
@@ -47,6 +52,7 @@ export class Members {
   readonly #members = new Map<string, Member>();
   readonly #running = new Set<Promise<unknown>>();
   #onUnschedulablePod: (namespace: string) => void = () => {};
+  #onFailingPod: (namespace: string) => void = () => {};
 
   constructor(context: ComponentContext, options: MembersOptions) {
     this.#context = context;
@@ -59,6 +65,19 @@ export class Members {
 
   unschedulablePods(cluster: string, namespace: string): Pod[] {
     return this.#members.get(cluster)?.monitor.unschedulablePods(namespace) ?? [];
+  }
+
+  onFailingPod(listener: (namespace: string) => void): void {
+    this.#onFailingPod = listener;
+  }
+
+  /** Those that crash-loop or cannot pull an image. */
+  failingPods(cluster: string, namespace: string): Pod[] {
+    return this.#members.get(cluster)?.monitor.failingPods(namespace) ?? [];
+  }
+
+  clientOf(cluster: string): Client | undefined {
+    return this.#members.get(cluster)?.client;
   }
 
   async run(): Promise<void> {
@@ -105,12 +124,13 @@ export class Members {
     const member = new Client(transport);
     const { watchingSinceMs } = this.#options;
     const onUnschedulablePod = (namespace: string): void => this.#onUnschedulablePod(namespace);
-    const monitor = new Monitor({ name, member, watchingSinceMs, onUnschedulablePod }, context);
+    const onFailingPod = (namespace: string): void => this.#onFailingPod(namespace);
+    const monitor = new Monitor({ name, member, watchingSinceMs, onUnschedulablePod, onFailingPod }, context);
     const work = Promise.all([monitor.run(), executionController(name, member).run(context)])
       .catch((error: unknown) => context.log.error("stopped", { error: messageOf(error) }))
       .finally(() => this.#running.delete(work));
     this.#running.add(work);
-    return { lifetime, monitor };
+    return { lifetime, monitor, client: member };
   }
 }
 

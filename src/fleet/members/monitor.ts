@@ -21,6 +21,7 @@ export type MonitorOptions = {
   readonly member: Client;
   watchingSinceMs(): number;
   onUnschedulablePod(namespace: string): void;
+  onFailingPod(namespace: string): void;
 };
 
 const PROBE_INTERVAL_MS = 10_000;
@@ -52,6 +53,10 @@ export class Monitor {
 
   unschedulablePods(namespace: string): Pod[] {
     return this.#inventory?.unschedulablePods(namespace) ?? [];
+  }
+
+  failingPods(namespace: string): Pod[] {
+    return this.#inventory?.failingPods(namespace) ?? [];
   }
 
   async run(): Promise<void> {
@@ -106,6 +111,7 @@ export class Monitor {
     this.#inventory = new Inventory(options, {
       onChange: () => this.#queue.addAt(PUBLISH, clock.nowMs() + SUMMARY_INTERVAL_MS),
       onUnschedulablePod: this.#options.onUnschedulablePod,
+      onFailingPod: this.#options.onFailingPod,
     });
     return this.#inventory;
   }

@@ -1,5 +1,5 @@
 import type { Cluster } from "../../api/fleet/cluster.ts";
-import { NOT_READY_TAINT, UNREACHABLE_TAINT } from "../../api/fleet/names.ts";
+import { CORDON_TAINT, DRAIN_TAINT, NOT_READY_TAINT, UNREACHABLE_TAINT } from "../../api/fleet/names.ts";
 import type { ClusterTaintPolicy, ConditionMatch } from "../../api/fleet/policy.ts";
 import { formatTime } from "../../api/time.ts";
 import type { Taint } from "../../api/types/core-v1.ts";
@@ -29,6 +29,9 @@ export function taintsFor(cluster: Cluster, policies: readonly ClusterTaintPolic
   const ready = findCondition(cluster.status?.conditions, "Ready")?.status;
   decide({ key: NOT_READY_TAINT, effect: "NoSchedule" }, ready === "False");
   decide({ key: UNREACHABLE_TAINT, effect: "NoSchedule" }, ready === "Unknown");
+  // Whichever tool lifts the cordon ends the drain.
+  if (!cluster.spec.taints?.some(({ key }) => key === CORDON_TAINT))
+    decide({ key: DRAIN_TAINT, effect: "NoExecute" }, false);
   for (const { spec } of policies.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name))) {
     if (!matchesAffinity(cluster, spec.targetClusters)) continue;
     if (allHold(spec.addOnConditions, cluster)) for (const taint of spec.taints) decide(taint, true);

@@ -1,4 +1,5 @@
 /** The reasons to take a workload out of a member, and when each falls due. */
+
 import type { Cluster } from "../../api/fleet/cluster.ts";
 import { NOT_READY_TAINT } from "../../api/fleet/names.ts";
 import type { EvictionTask } from "../../api/fleet/work.ts";
@@ -8,6 +9,7 @@ import { Deployments, ReplicaSets, StatefulSets } from "../../api/types/apps-v1.
 import type { Taint, Toleration } from "../../api/types/core-v1.ts";
 import { findCondition } from "../../rules/conditions.ts";
 import { tolerates } from "../../rules/taints.ts";
+import { drainTerms } from "../draining.ts";
 import { numberAt, trueCondition } from "../fields.ts";
 import { isReady, readinessSinceMs } from "../members/condition.ts";
 import { followsRoom } from "../placement/strategy.ts";
@@ -45,12 +47,19 @@ export function taintDeadlineMs(cluster: Cluster, tolerations: readonly Tolerati
   return Math.min(...deadlines);
 }
 
-function byTaint(cluster: Cluster, { binding: { spec } }: ObservedPlacement): Eviction {
+function byTaint(cluster: Cluster, { binding }: ObservedPlacement): Eviction {
+  const { spec } = binding;
   const purgeMode = spec.failover?.cluster?.purgeMode ?? "Gracefully";
   return {
     dueMs: taintDeadlineMs(cluster, spec.placement?.clusterTolerations),
     isForced: true,
-    task: { fromCluster: cluster.metadata.name, reason: "TaintUntolerated", producer: "TaintManager", purgeMode },
+    task: {
+      fromCluster: cluster.metadata.name,
+      reason: "TaintUntolerated",
+      producer: "TaintManager",
+      purgeMode,
+      ...drainTerms(cluster, binding),
+    },
   };
 }
 

@@ -1,4 +1,5 @@
 import type { PropagationPolicy } from "../../api/fleet/policy.ts";
+import { StagedRollouts } from "../../api/fleet/rollout.ts";
 import type { Binding } from "../../api/fleet/work.ts";
 import { isBeingDeleted } from "../../api/object.ts";
 import type { Component } from "../../reconcile/component.ts";
@@ -40,6 +41,9 @@ export function claimController(templates: Templates): Component {
         const waiting = policies.list().filter(({ spec }) => name && spec.dependentOverrides?.includes(name));
         return waiting.flatMap(inReachOf);
       });
+      const rollouts = on.related(StagedRollouts, (...both) =>
+        both.flatMap((rollout) => (rollout ? [templateKey(rollout.spec.resource)] : [])),
+      );
       return {
         observe(key) {
           const ref = templateOfKey(key);
@@ -52,6 +56,7 @@ export function claimController(templates: Templates): Component {
             binding: bindings.get(bindingKeyFor(ref)),
             policies: policies.seenFrom(ref.namespace),
             overrides: overrides.seenFrom(ref.namespace),
+            revisions: rollouts.get(bindingKeyFor(ref))?.status?.revisions?.map(({ manifest }) => manifest) ?? [],
             users: bindings.indexed(byDependency, key),
           };
         },

@@ -1,5 +1,5 @@
 /** From a template, the policies and the workloads that need it, to its claim marks and its binding. */
-import { bindingRefOf, bindingTypeIn, REPLICA_BOUNDS } from "../../api/fleet/names.ts";
+import { bindingRefOf, bindingTypeIn, FAILBACK, FAILBACK_AFTER, REPLICA_BOUNDS } from "../../api/fleet/names.ts";
 import type { OverridePolicy, PropagationPolicy } from "../../api/fleet/policy.ts";
 import type { Binding, BindingSpec } from "../../api/fleet/work.ts";
 import {
@@ -29,10 +29,12 @@ export type ObservedTemplate = {
   readonly overrides: readonly OverridePolicy[];
   /** The bindings of the workloads that need this template. */
   readonly users: readonly Binding[];
+  /** The revisions that a staged rollout keeps in some members, whose dependencies must stay too. */
+  readonly revisions: readonly KubeObject[];
 };
 
 /** The annotations of a policy that say how to place its templates. */
-const POLICY_ANNOTATIONS = [REPLICA_BOUNDS];
+const POLICY_ANNOTATIONS = [REPLICA_BOUNDS, FAILBACK, FAILBACK_AFTER];
 
 export function planClaim(observed: ObservedTemplate): Action[] {
   const { type, template, binding, policies } = observed;
@@ -119,7 +121,7 @@ function planBinding(observed: ObservedTemplate, policy: PropagationPolicy | und
   const isPolicyDue = policy?.spec.activationPreference !== "Lazy" || isEdited || !binding?.spec.placement;
   let wanted = withMarks(binding ?? blankBinding(template), claimMarks(policy));
   if (policy && isPolicyDue) wanted = withPolicy(wanted, policy);
-  if (isWanted) wanted = withTemplate(wanted, template, isEdited);
+  if (isWanted) wanted = withTemplate(wanted, observed, isEdited);
   wanted = withUsers(wanted, users);
 
   if (binding === undefined) return [ifStillThere(observed, create(type, withMetadata(wanted, { uid: undefined })))];
@@ -158,14 +160,14 @@ function withPolicy(binding: Binding, policy: PropagationPolicy): Binding {
   });
 }
 
-function withTemplate(binding: Binding, template: KubeObject, isEdited: boolean): Binding {
+function withTemplate(binding: Binding, { template, revisions }: ObservedTemplate, isEdited: boolean): Binding {
   const { uid, namespace } = template.metadata;
   const idLabel = bindingIdLabel(namespace);
   const marked = withMarks(withMetadata(binding, { ownerReferences: [controllerReference(template)] }), {
     labels: { [idLabel]: labelOf(binding, idLabel) ?? derivedId(uid) },
     annotations: {
       [TEMPLATE_DIGEST]: contentDigest(template),
-      ...dependencyMarks(template, binding.spec.propagateDeps),
+      ...dependencyMarks([template, ...revisions], binding.spec.propagateDeps),
     },
   });
   // Following every new resourceVersion would rewrite the binding each time that the hub writes a status.

@@ -9,9 +9,9 @@ import { dependenciesOf } from "./workloads.ts";
 /** On a binding: what its template needs in its namespace, such as `ConfigMap/settings,Secret/keys`. */
 const DEPENDENCIES = "flotilla.dev/dependencies";
 
-export function dependencyMarks(template: KubeObject, propagateDeps: boolean | undefined): KeyChanges {
-  const needed = propagateDeps ? dependenciesOf(template) : [];
-  return { [DEPENDENCIES]: needed.map(({ kind, name }) => `${kind}/${name}`).join(",") || undefined };
+export function dependencyMarks(revisions: readonly KubeObject[], propagateDeps: boolean | undefined): KeyChanges {
+  const needed = propagateDeps ? revisions.flatMap(dependenciesOf) : [];
+  return { [DEPENDENCIES]: [...new Set(needed.map(({ kind, name }) => `${kind}/${name}`))].join(",") || undefined };
 }
 
 /** By the key of each template that the binding's workload needs. */

@@ -28,6 +28,10 @@ export function hasReplicas(kind: KindRef): boolean {
   return isReplicated(kind) || isJob(kind);
 }
 
+export function runsPods(kind: KindRef): boolean {
+  return hasReplicas(kind) || ["Pod", "DaemonSet.apps", "CronJob.batch"].includes(groupKindOf(kind));
+}
+
 export function replicasOf(object: KubeObject): number | undefined {
   if (Jobs.is(object)) return Math.min(object.spec?.parallelism ?? 1, object.spec?.completions ?? Infinity);
   return isReplicated(object) ? numberAt(object, "spec", "replicas") : undefined;

@@ -1,11 +1,14 @@
 import { Clusters } from "../../api/fleet/cluster.ts";
 import { executionNamespace } from "../../api/fleet/names.ts";
+import { RolloutPolicies, StagedRollouts } from "../../api/fleet/rollout.ts";
 import { Works } from "../../api/fleet/work.ts";
 import { keyOf, keyOfRef } from "../../api/object.ts";
 import type { Component } from "../../reconcile/component.ts";
 import { defineController } from "../../reconcile/controller.ts";
+import { byNamespace } from "../../reconcile/indexes.ts";
 import { BINDINGS, OVERRIDES, ownKey, watchBoth } from "../both-scopes.ts";
 import { isClusterNews } from "../members/condition.ts";
+import { unlessNewlyGated } from "../rollouts/gate.ts";
 import { holdingsOf } from "../scheduling/holdings.ts";
 import { awaitsScheduler } from "../scheduling/record.ts";
 import { isEdit } from "../templates/content.ts";
@@ -37,6 +40,10 @@ export function workController(templates: Templates): Component {
         const owners = works.inNamespace(executionNamespace(name)).flatMap((work) => byBinding(work));
         return [...holders.map(keyOf), ...owners];
       });
+      const rollouts = on.primary(StagedRollouts);
+      const rolloutPolicies = on.related(RolloutPolicies, (current, previous) =>
+        bindings.indexed(byNamespace, (current ?? previous)?.metadata.namespace ?? "").map(keyOf),
+      );
       return {
         observe(key) {
           const binding = bindings.get(key);
@@ -47,11 +54,13 @@ export function workController(templates: Templates): Component {
             works: owned,
             template: binding && templates.get(binding.spec.resource),
             overrides: overrides.seenFrom(binding?.metadata.namespace),
+            rollout: rollouts.get(key),
+            rolloutPolicies: rolloutPolicies.inNamespace(binding?.metadata.namespace),
             clusterNamed: (name) => clusters.get(name),
             workAt: (ref) => works.get(keyOfRef(ref)),
           };
         },
-        plan: planWorks,
+        plan: (observed, nowMs) => unlessNewlyGated(planWorks(observed), observed, nowMs),
       };
     },
   });

@@ -1,4 +1,5 @@
 /** From a binding to one Work for each member that should hold a copy. */
+
 import type { Cluster } from "../../api/fleet/cluster.ts";
 import type { OverridePolicy } from "../../api/fleet/policy.ts";
 import { type Binding, type Work, Works } from "../../api/fleet/work.ts";
@@ -11,6 +12,8 @@ import { bindingMarks, TEMPLATE_DIGEST, TEMPLATE_UID } from "../marks.ts";
 import { isReady } from "../members/condition.ts";
 import { splitByWeight } from "../placement/apportion.ts";
 import { isDivided } from "../placement/strategy.ts";
+import { type Gated, passageTo, type Source } from "../rollouts/gate.ts";
+import { revisionIn, revisionOf, WORK_REVISION } from "../rollouts/revisions.ts";
 import { type Counts, countsOf, handoverOf, holdingsOf, isDirect } from "../scheduling/holdings.ts";
 import { awaitsScheduler, isOurScheduler } from "../scheduling/record.ts";
 import { contentDigest } from "../templates/content.ts";
@@ -18,10 +21,8 @@ import { hasReplicas, isJob } from "../templates/workloads.ts";
 import { planWork, renderManifest, type Share, withShare } from "./render.ts";
 import { ASSIGNED_REPLICAS, assignedReplicasOf, clusterOf, manifestsOf, workNameOf, workRef } from "./work.ts";
 
-export type ObservedBinding = {
+export type ObservedBinding = Gated & {
   readonly binding: Binding | undefined;
-  readonly template: KubeObject | undefined;
-  readonly works: readonly Work[];
   readonly overrides: readonly OverridePolicy[];
   clusterNamed(name: string): Cluster | undefined;
   workAt(ref: ObjectRef): Work | undefined;
@@ -105,15 +106,25 @@ function planHeld(observed: Live, holdings: Counts): Action[] {
   // The binding lags the template for a moment after each edit, and for good once its policy is gone.
   const isCleared = (annotationOf(binding, TEMPLATE_DIGEST) ?? contentDigest(template)) === contentDigest(template);
 
-  function manifestFor(cluster: Cluster, work: ObjectRef, existing: Work | undefined): KubeObject {
-    const share = shares.get(cluster.metadata.name);
-    const [current] = manifestsOf(existing);
+  /** Undefined if the member is to keep the revision that it has. */
+  function sourceFor(cluster: Cluster, existing: Work | undefined): Source | undefined {
+    const passage = passageTo(cluster, observed);
+    if (passage !== "open") return passage === "shut" ? undefined : passage;
     // What is on its way out is the fallback if its replacement fails, so it does not take the edit that may be why.
     const isLeaving = !assigned.has(cluster.metadata.name) && binding.spec.requiredBy === undefined;
-    if (current === undefined || (isCleared && !isLeaving)) {
-      return renderManifest({ template, cluster, work, share, overrides, conflictResolution, marks });
+    const isDue = manifestsOf(existing).length === 0 || (isCleared && !isLeaving);
+    return isDue ? { template, revision: revisionOf(template) } : undefined;
+  }
+
+  function manifestFor(cluster: Cluster, work: ObjectRef, source: Source | undefined): KubeObject | undefined {
+    const share = shares.get(cluster.metadata.name);
+    if (source) {
+      const from = { template: source.template, overrides: source.hasOverrides ? [] : overrides };
+      return renderManifest({ ...from, cluster, work, share, conflictResolution, marks });
     }
-    return share && share.replicas !== assignedReplicasOf(existing) ? withShare(current, share) : current;
+    const existing = workAt(work);
+    const [current] = manifestsOf(existing);
+    return current && share && share.replicas !== assignedReplicasOf(existing) ? withShare(current, share) : current;
   }
 
   return [...holdings].flatMap(([name, replicas]) => {
@@ -122,12 +133,16 @@ function planHeld(observed: Live, holdings: Counts): Action[] {
     const ref = workRef(name, workName);
     const existing = workAt(ref);
     const isSuspended = suspension?.dispatching || suspension?.dispatchingOnClusters?.clusterNames?.includes(name);
+    const source = sourceFor(cluster, existing);
     const annotations = {
       ...marks.annotations,
+      [WORK_REVISION]: source?.revision ?? revisionIn(existing),
       [ASSIGNED_REPLICAS]: hasReplicas(template) ? `${replicas}` : undefined,
     };
     try {
-      const workload = { manifests: [manifestFor(cluster, ref, existing)] };
+      const manifest = manifestFor(cluster, ref, source);
+      if (manifest === undefined) return [];
+      const workload = { manifests: [manifest] };
       const spec = { workload, suspendDispatching: isSuspended || undefined, preserveResourcesOnDeletion };
       return planWork(ref, existing, spec, { ...marks, annotations });
     } catch (error) {

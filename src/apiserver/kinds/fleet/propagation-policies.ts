@@ -1,4 +1,11 @@
-import { CLUSTER_POLICY_ID, DEFAULT_SCHEDULER, POLICY_ID, REPLICA_BOUNDS } from "../../../api/fleet/names.ts";
+import {
+  CLUSTER_POLICY_ID,
+  DEFAULT_SCHEDULER,
+  FAILBACK,
+  FAILBACK_AFTER,
+  POLICY_ID,
+  REPLICA_BOUNDS,
+} from "../../../api/fleet/names.ts";
 import {
   ClusterPropagationPolicies,
   type Failover,
@@ -95,6 +102,20 @@ export function validateBoundsAnnotation({ annotations }: ObjectMeta): FieldErro
   return validateBounds(`metadata.annotations[${REPLICA_BOUNDS}]`, annotations?.[REPLICA_BOUNDS]);
 }
 
+function validateFailback({ annotations }: ObjectMeta): FieldErrors {
+  const seconds = annotations?.[FAILBACK_AFTER];
+  const isMalformed = seconds !== undefined && !/^[1-9]\d{0,5}$/.test(seconds);
+  return [
+    ...oneOf(`metadata.annotations[${FAILBACK}]`, annotations?.[FAILBACK], ["true", "false"]),
+    ...invalidIf(
+      isMalformed,
+      `metadata.annotations[${FAILBACK_AFTER}]`,
+      seconds,
+      "must be a whole number from 1 to 999999",
+    ),
+  ];
+}
+
 function validate({ metadata, spec }: PropagationPolicy): FieldErrors {
   return [
     ...present("spec.resourceSelectors", spec.resourceSelectors),
@@ -106,6 +127,7 @@ function validate({ metadata, spec }: PropagationPolicy): FieldErrors {
     ...validateFailover(spec),
     ...optional("spec.placement", spec.placement, validatePlacement),
     ...validateBoundsAnnotation(metadata),
+    ...validateFailback(metadata),
   ];
 }
 

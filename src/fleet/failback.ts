@@ -1,0 +1,150 @@
+/** Returns replicas to a member that was down, cordoned or tainted, once it has stayed well. */
+import { type Cluster, Clusters } from "../api/fleet/cluster.ts";
+import { bindingTypeIn, FAILBACK, REPLICA_BOUNDS } from "../api/fleet/names.ts";
+import type { Binding } from "../api/fleet/work.ts";
+import { isBeingDeleted, keyOf } from "../api/object.ts";
+import { formatTime } from "../api/time.ts";
+import { deepEqual } from "../api/values.ts";
+import { type Action, event, recheck, update } from "../reconcile/actions.ts";
+import type { Component } from "../reconcile/component.ts";
+import { defineController } from "../reconcile/controller.ts";
+import type { Indexer } from "../reconcile/indexes.ts";
+import { untoleratedTaint } from "../rules/taints.ts";
+import { BINDINGS, watchBoth } from "./both-scopes.ts";
+import { type Absence, absenceMarks, absencesOf, hasAbsenceRecord, waitMsOf } from "./failback-record.ts";
+import { annotationOf, withMarks } from "./fields.ts";
+import { isClusterNews, isReady } from "./members/condition.ts";
+import { type Placed, place } from "./placement/place.ts";
+import { countsOf } from "./scheduling/holdings.ts";
+import { awaitsScheduler, isOurScheduler } from "./scheduling/record.ts";
+import { hasReplicas, isJob } from "./templates/workloads.ts";
+
+type Observed = { readonly binding: Binding; readonly clusters: readonly Cluster[]; readonly watchingSinceMs: number };
+
+/** A member that fails again within this time of getting its replicas back must wait twice as long the next time. */
+const PROBATION_MS = 3_600_000;
+
+/** Moving a Job would start its work again. */
+function wantsFailback(binding: Binding): boolean {
+  return annotationOf(binding, FAILBACK) === "true" && isOurScheduler(binding) && !isJob(binding.spec.resource);
+}
+
+function hasNodes(cluster: Cluster | undefined): boolean {
+  return (cluster?.status?.nodeSummary?.readyNum ?? 0) > 0;
+}
+
+function isOpen(cluster: Cluster, { spec }: Binding): boolean {
+  const taint = untoleratedTaint(cluster.spec.taints, spec.placement?.clusterTolerations);
+  const canRun = hasNodes(cluster) || !hasReplicas(spec.resource);
+  return isReady(cluster) && canRun && taint === undefined && !isBeingDeleted(cluster);
+}
+
+function track(known: Absence | undefined, isOpenNow: boolean, nowMs: number): Absence | undefined {
+  const isForgiven = known?.state === "returned" && nowMs >= known.sinceMs + PROBATION_MS;
+  if (isOpenNow) {
+    if (known?.state === "closed") return { ...known, state: "recovering", sinceMs: nowMs };
+    return isForgiven ? undefined : known;
+  }
+  if (known?.state === "closed") return known;
+  const relapses = known === undefined || isForgiven ? 0 : known.relapses + Number(known.state === "returned");
+  return { state: "closed", sinceMs: nowMs, relapses };
+}
+
+function placeAfresh({ binding, clusters }: Observed): Placed {
+  const { resource, placement = {}, replicas = 0, replicaRequirements, clusters: previous = [] } = binding.spec;
+  return place({
+    uid: resource.uid ?? "",
+    resource,
+    placement,
+    replicas: hasReplicas(resource) ? replicas : undefined,
+    resourceRequest: replicaRequirements?.resourceRequest,
+    clusters,
+    previous,
+    evicting: [],
+    fresh: true,
+    bounds: annotationOf(binding, REPLICA_BOUNDS),
+  });
+}
+
+function currentAbsences({ binding, clusters }: Observed, nowMs: number): Map<string, Absence> {
+  const recorded = absencesOf(binding);
+  // A policy may opt in after the outage is over, so at first any member could be one that lost its replicas.
+  const unknown: Absence | undefined = hasAbsenceRecord(binding)
+    ? undefined
+    : { state: "closed", sinceMs: nowMs, relapses: 0 };
+  const held = countsOf(binding.spec.clusters);
+  const absences = new Map<string, Absence>();
+  for (const cluster of clusters) {
+    const { name } = cluster.metadata;
+    const absence = track(
+      recorded.get(name) ?? (held.has(name) ? undefined : unknown),
+      isOpen(cluster, binding),
+      nowMs,
+    );
+    if (absence) absences.set(name, absence);
+  }
+  return absences;
+}
+
+function plan(observed: Observed, nowMs: number): Action[] {
+  const { binding, watchingSinceMs } = observed;
+  const type = bindingTypeIn(binding.metadata.namespace);
+  if (!wantsFailback(binding)) return [update(type, withMarks(binding, { annotations: absenceMarks(undefined) }))];
+  if (awaitsScheduler(binding)) return [];
+
+  const absences = currentAbsences(observed, nowMs);
+  const dueMsOf = (absence: Absence): number => Math.max(absence.sinceMs, watchingSinceMs) + waitMsOf(absence, binding);
+  const recovering = [...absences].filter(([, { state }]) => state === "recovering");
+  const due = recovering.filter(([, absence]) => dueMsOf(absence) <= nowMs);
+  const fresh = due.length > 0 ? placeAfresh(observed) : undefined;
+  const held = countsOf(binding.spec.clusters);
+  const gainers: string[] = [];
+  for (const [name, absence] of fresh?.scheduled ? due : []) {
+    const gains = (countsOf(fresh?.clusters).get(name) ?? -1) > (held.get(name) ?? -1);
+    if (gains) gainers.push(name);
+    if (gains) absences.set(name, { ...absence, state: "returned", sinceMs: nowMs });
+    else absences.delete(name);
+  }
+
+  // A rebalance moves replicas as any move does, replacements first.
+  const spec = gainers.length > 0 ? { ...binding.spec, rescheduleTriggeredAt: formatTime(nowMs) } : binding.spec;
+  const wanted = withMarks({ ...binding, spec }, { annotations: absenceMarks(absences) });
+  if (deepEqual(wanted, binding)) {
+    const retryMs = (absence: Absence): number =>
+      dueMsOf(absence) > nowMs ? dueMsOf(absence) : nowMs + waitMsOf(absence, binding);
+    return recovering.length > 0 ? [recheck(Math.min(...recovering.map(([, absence]) => retryMs(absence))))] : [];
+  }
+  const { apiVersion, kind, namespace, name, uid = "" } = binding.spec.resource;
+  const template = { apiVersion, kind, metadata: { namespace, name, uid } };
+  const events = gainers.map((gainer) =>
+    event(template, "FailingBack", `${gainer} has stayed healthy, so it gets its share back.`),
+  );
+  return [update(type, wanted), ...events];
+}
+
+const byConcern: Indexer<Binding> = (binding) =>
+  wantsFailback(binding) || hasAbsenceRecord(binding) ? [FAILBACK] : [];
+
+/** Keyed by binding. */
+export function failbackController(watchingSinceMs: () => number): Component {
+  return defineController<Observed>({
+    name: "failback",
+    setUp(on) {
+      const bindings = watchBoth(on, BINDINGS, (current) =>
+        current && byConcern(current).length > 0 ? [keyOf(current)] : [],
+      );
+      const clusters = on.related(Clusters, (current, previous) => {
+        const isNews = isClusterNews(current, previous) || hasNodes(current) !== hasNodes(previous);
+        return isNews ? bindings.indexed(byConcern, FAILBACK).map(keyOf) : [];
+      });
+      return {
+        observe(key) {
+          const binding = bindings.get(key);
+          if (binding === undefined || isBeingDeleted(binding) || byConcern(binding).length === 0) return undefined;
+          return { binding, clusters: clusters.list(), watchingSinceMs: watchingSinceMs() };
+        },
+        plan,
+      };
+    },
+  });
+}
