@@ -12,6 +12,8 @@ export type ServerSettings = {
   readonly nodePortRange: { readonly first: number; readonly last: number };
   /** Where pods and nodes reach this server. */
   readonly advertised: { readonly address: string; readonly port: number };
+  /** Which of `controller-manager` and `scheduler` this process stands in for. */
+  readonly ownComponents?: readonly string[];
 };
 
 /** The committed state, straight from memory and without authorization, in each resource's stored version. */

@@ -9,7 +9,7 @@ import type { User } from "./identity.ts";
 import { requireAccess } from "./pipeline/authorize.ts";
 import type { Call, Outcome } from "./pipeline/call.ts";
 import { checkRoute, dispatch } from "./pipeline/dispatch.ts";
-import type { Pipeline } from "./pipeline/pipeline.ts";
+import type { Caller, Pipeline } from "./pipeline/pipeline.ts";
 import { prepareWatch } from "./pipeline/watch.ts";
 
 type Server = { readonly pipeline: Pipeline; readonly router: Router };
@@ -24,7 +24,7 @@ function valueOfOutcome(outcome: Outcome): unknown {
  * Reaches a server in this process by function calls. Only the wire and authentication are skipped: nothing is
  * encoded, and the caller gets the very objects that the store holds.
  */
-export function localTransport(server: Server, user: User, manager: string): Transport {
+export function localTransport(server: Server, user: User, manager: string, warn: Caller["warn"]): Transport {
   const wire = wireTransport(raw);
 
   async function raw({ method, path, headers, body, signal }: RawRequest): Promise<RawResponse> {
@@ -54,7 +54,7 @@ export function localTransport(server: Server, user: User, manager: string): Tra
     const resource = registry.find(request.resource);
     if (resource === undefined) throw noSuchRoute();
     checkRoute(resource, request);
-    return pipeline.callFor(resource, request, { user, manager, warn: () => {} });
+    return pipeline.callFor(resource, request, { user, manager, warn });
   }
 
   return {

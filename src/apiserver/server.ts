@@ -86,8 +86,9 @@ export class ApiServer {
     });
   }
 
-  transportFor(user: User, fieldManager: string): Transport {
-    return localTransport(this, user, fieldManager);
+  /** `warn` hears what a client over HTTP would get as `Warning` headers. */
+  transportFor(user: User, fieldManager: string, warn: (text: string) => void = () => {}): Transport {
+    return localTransport(this, user, fieldManager, warn);
   }
 
   /** Creates what every cluster starts with, and leaves alone what is already there. */

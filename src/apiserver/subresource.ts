@@ -22,6 +22,8 @@ export type ActionSubresource<Body = KubeObject> = {
   readonly body: ResourceType<Body>;
   /** Older API versions of the body that have the same shape and are still accepted. */
   readonly olderVersions?: readonly string[];
+  /** Whether the body may leave out the name that the path gives. */
+  readonly mayOmitName?: boolean;
   defaults?(body: Body): Body;
   /** Its result is the answer, sent as 201. Undefined stands for a successful Status. */
   perform(body: Body, context: RequestContext): Promise<unknown>;

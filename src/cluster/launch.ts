@@ -115,7 +115,12 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
   const advertised = { address: addresses.advertisedAddress, port: port.number };
   const server = new ApiServer({
     environment,
-    settings: { serviceCidr: ranges.serviceCidr, nodePortRange: NODE_PORT_RANGE, advertised },
+    settings: {
+      serviceCidr: ranges.serviceCidr,
+      nodePortRange: NODE_PORT_RANGE,
+      advertised,
+      ownComponents: programsOf(chosen),
+    },
     store,
     parts: [
       ...settings.parts(credentials),
@@ -166,7 +171,8 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
   const runningNodes = await nodes.start(controlPlane);
   teardown.add(runningNodes.stop);
   await awaitDefaultAccount(controlPlane, components);
-  await settings.populate?.(client);
+  const warn = (text: string): void => environment.log.warn(text);
+  await settings.populate?.(new Client(server.transportFor(administrator("admin"), "flotilla", warn)));
   await writeKubeconfig().catch((error: unknown) => {
     throw dataDirectoryError(dataDir, error);
   });
@@ -183,6 +189,13 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
     kubeconfigPath,
     stop: () => teardown.run(),
   };
+}
+
+/** The programs of Kubernetes whose work these components do. */
+function programsOf(components: readonly Component[]): string[] {
+  return [
+    ...new Set(components.map(({ user }) => (user === "system:kube-scheduler" ? "scheduler" : "controller-manager"))),
+  ];
 }
 
 async function openStorage(

@@ -15,6 +15,11 @@ const CONTENT_CODES = [400, 413, 422, 500];
 /** A new definition is served, and a new namespace has its ServiceAccount, a moment after their creation. */
 const READINESS_PAUSES_MS = [1, 5, 20, 50, 100, 250, 500, 1000, 2000];
 
+/** A webhook's pods may be in the same manifests, or be starting again with the cluster. This is about a minute. */
+const WEBHOOK_PAUSES_MS = [...READINESS_PAUSES_MS, ...Array<number>(56).fill(1000)];
+/** A manifest saved from a cluster has these, and they would be taken as conditions on the object in this one. */
+const EXPORTED_METADATA = { uid: undefined, resourceVersion: undefined, managedFields: undefined };
+
 function rankOf({ object }: Manifest): number {
   return FOUNDATIONS.includes(object.kind) ? FOUNDATIONS.indexOf(object.kind) : FOUNDATIONS.length;
 }
@@ -36,7 +41,7 @@ async function typeOf(client: Client, { apiVersion, kind }: KubeObject): Promise
 
 async function applyOne(client: Client, object: KubeObject, namespace: string, dryRun: boolean): Promise<KubeObject> {
   const type = await typeOf(client, object);
-  const metadata = { ...object.metadata, namespace: type.namespaced ? namespace : undefined };
+  const metadata = { ...object.metadata, ...EXPORTED_METADATA, namespace: type.namespaced ? namespace : undefined };
   return client.apply(type, { ...object, metadata }, { fieldManager: "flotilla", force: true, dryRun });
 }
 
@@ -60,27 +65,33 @@ export async function checkManifests(client: Client, manifests: readonly Manifes
       });
     } catch (error) {
       const mayPassLater = error instanceof ApiError && !isNotFound(error) && !CONTENT_CODES.includes(error.code);
-      if (!mayPassLater) throw refusal(manifest, error);
+      if (!mayPassLater && !isWebhookDown(error)) throw refusal(manifest, error);
     }
   }
 }
 
-function isTooEarly(error: unknown): boolean {
-  return isNotFound(error) || (error instanceof ApiError && /serviceaccount .* not found/.test(error.message));
+function isWebhookDown(error: unknown): boolean {
+  return error instanceof ApiError && error.code === 500 && error.message.includes("failed calling webhook");
+}
+
+/** The pauses between attempts, for a refusal that time may cure. */
+function pausesAfter(error: unknown): readonly number[] {
+  if (isWebhookDown(error)) return WEBHOOK_PAUSES_MS;
+  const lacksAccount = error instanceof ApiError && /serviceaccount .* not found/.test(error.message);
+  return isNotFound(error) || lacksAccount ? READINESS_PAUSES_MS : [];
 }
 
 /** Applies manifests server-side, and returns the objects as stored. */
 export async function applyManifests(client: Client, manifests: readonly Manifest[]): Promise<KubeObject[]> {
   const applied: KubeObject[] = [];
   for (const manifest of manifests.toSorted((a, b) => rankOf(a) - rankOf(b))) {
-    const pausesMs = [...READINESS_PAUSES_MS];
-    for (;;) {
+    for (let failures = 0; ; failures++) {
       try {
         applied.push(await applyOne(client, manifest.object, namespaceOf(manifest), false));
         break;
       } catch (error) {
-        const pauseMs = pausesMs.shift();
-        if (pauseMs === undefined || !isTooEarly(error)) throw refusal(manifest, error);
+        const pauseMs = pausesAfter(error)[failures];
+        if (pauseMs === undefined) throw refusal(manifest, error);
         await sleep(pauseMs);
       }
     }

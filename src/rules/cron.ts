@@ -112,9 +112,13 @@ function wallClockIn(timeZone: string): WallClock | undefined {
   };
 }
 
+/** Intl keeps some names that the IANA database has dropped. */
+const RETIRED_ZONES = /^(SystemV\/.*|US\/Pacific-New|Canada\/East-Saskatchewan)$/;
+
 function offsetFormat(timeZone: string): Intl.DateTimeFormat | undefined {
   // Intl also takes offsets such as +01:00 and names in lower case, which the IANA database does not have.
   if (!/^[A-Z][^/]*(\/[A-Z][^/]*)*$/.test(timeZone)) return undefined;
+  if (RETIRED_ZONES.test(timeZone)) return undefined;
   if (/^[A-Z]{3}$/.test(timeZone) && !THREE_LETTER_ZONES.includes(timeZone)) return undefined;
   try {
     return new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });

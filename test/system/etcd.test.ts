@@ -120,7 +120,7 @@ test("a server whose etcd has lost its data serves nothing stale, and is not rea
   expect((await http("GET", "/readyz")).status).toBe(200);
   await etcd.etcdctl("del", "--prefix", `/${prefix}/`);
   expect((await http("GET", "/api/v1/namespaces")).body.message).toMatch(/etcd has been emptied/);
-  expect([(await http("GET", "/readyz")).status, (await http("GET", "/livez")).status]).toEqual([503, 200]);
+  expect([(await http("GET", "/readyz")).status, (await http("GET", "/livez")).status]).toEqual([500, 200]);
 });
 
 test("a server that has missed compacted changes reads everything again and ends its watches", async () => {

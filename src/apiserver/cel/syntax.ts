@@ -155,7 +155,15 @@ function functionCall(name: string, args: readonly Expression[], offset: number)
   return { ...argument, is: "has" };
 }
 
+/** `cel.bind(x, a, b)` is `optional.of(a).optMap(x, b)`, unwrapped by a function that only some callers provide. */
+function binding(variable: Expression, value: Expression, body: Expression, offset: number): Expression {
+  const wrapped = methodCall("of", { is: "name", offset, name: "optional" }, [value], offset);
+  return functionCall("cel.bind", [methodCall("optMap", wrapped, [variable, body], offset)], offset);
+}
+
 function methodCall(name: string, receiver: Expression, args: readonly Expression[], offset: number): Expression {
+  const isBind = name === "bind" && receiver.is === "name" && receiver.name === "cel" && args.length === 3;
+  if (isBind && args[0] && args[1] && args[2]) return binding(args[0], args[1], args[2], offset);
   const variableCount = MACRO_VARIABLES.get(`${name}/${args.length}`);
   const body = args.at(-1);
   if (variableCount === undefined || body === undefined) {

@@ -1,10 +1,9 @@
 import { createHash } from "node:crypto";
-import { methodNotAllowed, noSuchRoute, unavailable } from "../../api/errors.ts";
+import { methodNotAllowed, noSuchRoute } from "../../api/errors.ts";
 import { stringifyJson } from "../../api/json.ts";
-import { Namespaces } from "../../api/types/core-v1.ts";
 import { KUBERNETES_VERSION } from "../../api/version.ts";
 import type { ServerContext } from "../context.ts";
-import { type HttpRequest, type HttpResponse, jsonResponse, textResponse } from "../http/message.ts";
+import { type HttpRequest, type HttpResponse, jsonResponse } from "../http/message.ts";
 import { parseAccept } from "../http/negotiate.ts";
 import { bytesResponse } from "../http/render.ts";
 import type { User } from "../identity.ts";
@@ -13,9 +12,9 @@ import type { Route, ServerPart } from "../part.ts";
 import { type Registry, schemaOf, verbsOf } from "../registry.ts";
 import { aggregatedDiscovery, groupSummary, resourceList } from "./documents.ts";
 import { type ServedGroup, servedGroups, subresourcesOf } from "./groups.ts";
+import { healthRoutes } from "./health.ts";
 
 const AGGREGATED_TYPE = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
-const HEALTH_PATHS = ["/healthz", "/livez", "/readyz"];
 
 /** Builds a value on first use, and again after the registry has changed. */
 function perRegistryVersion<Value>(registry: Registry, build: () => Value): () => Value {
@@ -108,24 +107,6 @@ function openApiRoute({ registry }: ServerContext): Route {
   };
 }
 
-/** The server takes no connection until it has started, so an answer proves it alive. To be ready it must read too. */
-function healthRoutes(path: string, { client }: ServerContext): Route[] {
-  const summary = `[+]ping ok\n${path.slice(1)} check passed\n`;
-  async function check({ query }: HttpRequest): Promise<HttpResponse> {
-    // Anyone may ask, so the reason, which names etcd's addresses, is withheld.
-    if (path !== "/livez") {
-      await client.find(Namespaces, { name: "default" }).catch(() => {
-        throw unavailable("[-]etcd failed: reason withheld");
-      });
-    }
-    return textResponse(query.has("verbose") ? summary : "ok");
-  }
-  return [
-    { path, handle: check },
-    { path: `${path}/ping`, handle: () => textResponse("ok") },
-  ];
-}
-
 function versionInfo(): HttpResponse {
   const [major, minor] = KUBERNETES_VERSION.slice(1).split(".");
   const architecture = process.arch === "x64" ? "amd64" : process.arch;
@@ -161,7 +142,7 @@ export function discoveryPart(server: ServerContext): ServerPart {
   const routes = [
     ...discoveryRoutes(server),
     openApiRoute(server),
-    ...HEALTH_PATHS.flatMap((path) => healthRoutes(path, server)),
+    ...healthRoutes(server),
     { path: "/version", handle: versionInfo },
   ];
   const paths = routes.map(({ path }) => path).filter((path) => !path.endsWith("*"));

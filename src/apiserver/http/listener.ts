@@ -1,7 +1,7 @@
 import { type IncomingHttpHeaders, type IncomingMessage, type OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { createSecureServer, type Http2SecureServer, type ServerHttp2Stream } from "node:http2";
 import type { Socket } from "node:net";
-import { type Duplex, Readable } from "node:stream";
+import { type Duplex, PassThrough, Readable } from "node:stream";
 import { TLSSocket } from "node:tls";
 import { messageOf } from "../../environment/errors.ts";
 import type { Logger } from "../../environment/log.ts";
@@ -22,6 +22,8 @@ type Answer = Exclude<HttpResponse, { status: "upgraded" }>;
 const MAX_STREAMS_PER_CONNECTION = 1000;
 /** Node's default of 10 MB counts unsent answers, and refuses new requests while a few long lists are under way. */
 const MAX_CONNECTION_MEMORY_MB = 1024;
+/** The request line counts too, and a label selector can be long. */
+const MAX_HEADER_BYTES = 1024 * 1024;
 const HANDSHAKE_TIMEOUT_MS = 10_000;
 const KEEP_ALIVE_PROBE_MS = 30_000;
 const USUAL_HEADERS: OutgoingHttpHeaders = { "cache-control": "no-cache, private" };
@@ -32,11 +34,22 @@ function peerOf(socket: Socket | undefined): Peer {
   return { address, certificate: socket.getPeerX509Certificate(), isVerified: socket.authorized };
 }
 
+/** A body that will not be sent may hold a connection to a node or a server. It lets go when its reader does. */
+function discard(body: Answer["body"]): void {
+  if (typeof body !== "function") return;
+  const nowhere = new PassThrough();
+  body(nowhere);
+  nowhere.destroy();
+}
+
 function answerStream(stream: ServerHttp2Stream, { status, headers, body }: Answer): void {
-  if (stream.destroyed || stream.closed) return;
-  stream.respond({ ...USUAL_HEADERS, ...headers, ":status": status });
+  const isOpen = !stream.destroyed && !stream.closed;
+  if (isOpen) stream.respond({ ...USUAL_HEADERS, ...headers, ":status": status });
   // An answer that may have no body, such as one to HEAD, has ended the stream already.
-  if (stream.writableEnded) return;
+  if (!isOpen || stream.writableEnded) {
+    discard(body);
+    return;
+  }
   if (typeof body === "function") body(stream);
   else stream.end(body);
   // A refusal can come before the whole body has. Without this, a stalled upload would keep its stream for ever.
@@ -44,7 +57,10 @@ function answerStream(stream: ServerHttp2Stream, { status, headers, body }: Answ
 }
 
 function answerMessage(response: ServerResponse, { status, headers, body }: Answer): void {
-  if (response.destroyed) return;
+  if (response.destroyed || response.socket?.destroyed) {
+    discard(body);
+    return;
+  }
   response.writeHead(status, { ...USUAL_HEADERS, ...headers });
   if (typeof body !== "function") {
     response.end(body);
@@ -74,6 +90,8 @@ export class Listener {
       maxSessionMemory: MAX_CONNECTION_MEMORY_MB,
       settings: { maxConcurrentStreams: MAX_STREAMS_PER_CONNECTION },
     });
+    // The HTTP/1.1 side reads its limit from this property, for which Node 20 has no option.
+    Object.assign(this.#server, { maxHeaderSize: MAX_HEADER_BYTES });
     // Listening for "request" would put HTTP/2 on Node's slower compatibility layer too, so that hook goes first.
     this.#server.removeAllListeners("newListener");
     this.#server.on("stream", (stream, headers) => this.#onStream(stream, headers));

@@ -18,6 +18,8 @@ export type Format = {
 
 export type MediaRange = { readonly type: string; readonly parameters: ReadonlyMap<string, string> };
 
+export const PROTOBUF_TYPE = "application/vnd.kubernetes.protobuf";
+
 const PLAIN_JSON: Format = { isYaml: false };
 const JSON_RANGES = ["application/json", "application/*", "*/*"];
 
@@ -43,12 +45,16 @@ function rowObjectIn(query: URLSearchParams): (typeof ROW_OBJECTS)[number] {
   return rowObject;
 }
 
-/** Answers are JSON or YAML. Every client that prefers protobuf also accepts JSON. */
-export function negotiate({ headers: { accept }, query }: HttpRequest): Format {
+/**
+ * Answers are JSON or YAML. A client that names only protobuf gets JSON wherever Kubernetes would not refuse it,
+ * since client-go decodes by the type of the answer. Custom resources have no protobuf form, but their metadata has.
+ */
+export function negotiate({ headers: { accept }, query }: HttpRequest, isCustom: boolean): Format {
   if (!accept || JSON_RANGES.includes(accept)) return PLAIN_JSON;
   for (const { type, parameters } of parseAccept(accept)) {
     const isYaml = type === "application/yaml";
-    if (!isYaml && !JSON_RANGES.includes(type)) continue;
+    const hasProtobuf = parameters.get("as")?.startsWith("PartialObjectMetadata") ?? !isCustom;
+    if (!isYaml && !JSON_RANGES.includes(type) && !(type === PROTOBUF_TYPE && hasProtobuf)) continue;
     if (!parameters.has("as")) return { isYaml };
     const kind = VIEWS.find((view) => view === parameters.get("as"));
     const apiVersion = `${parameters.get("g")}/${parameters.get("v")}`;

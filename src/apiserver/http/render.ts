@@ -6,13 +6,16 @@ import { ApiError } from "../../api/errors.ts";
 import { MAX_SERVED_NESTING, parseJson, stringifyJson } from "../../api/json.ts";
 import { isKubeObject } from "../../api/object.ts";
 import { statusOf } from "../../api/status.ts";
+import { Scales } from "../../api/types/autoscaling-v1.ts";
 import type { ListMeta } from "../../api/types/meta-v1.ts";
 import { messageOf } from "../../environment/errors.ts";
 import type { Logger } from "../../environment/log.ts";
 import type { Call, Outcome } from "../pipeline/call.ts";
+import { SCALE_COLUMNS } from "../pipeline/scale.ts";
 import type { Resource } from "../resource.ts";
 import type { HttpRequest, HttpResponse } from "./message.ts";
 import type { Format } from "./negotiate.ts";
+import { indented, MAX_INDENTED_BYTES, wantsIndented } from "./pretty.ts";
 import { viewOfList, viewOfObject } from "./views.ts";
 
 /** Smaller answers are not worth compressing. */
@@ -59,8 +62,9 @@ function jsonPieces({ resource, server }: Call, outcome: Outcome, { view }: Form
     }
     case "other": {
       const { value } = outcome;
+      const columns = Scales.is(value) && !resource.custom ? { columns: SCALE_COLUMNS } : {};
       const isViewable = viewer && isKubeObject(value) && value.kind !== "Status";
-      return whole(isViewable ? viewOfObject(value, { ...viewer, resource: {} }) : value);
+      return whole(isViewable ? viewOfObject(value, { ...viewer, resource: columns }) : value);
     }
   }
 }
@@ -77,6 +81,10 @@ function* inChunks(pieces: readonly Buffer[]): Iterable<Buffer> {
   }
 }
 
+function lengthOf(pieces: readonly Buffer[]): number {
+  return pieces.reduce((sum, piece) => sum + piece.length, 0);
+}
+
 /** Sends a body that is in memory, compressed if it is large and the client can take that. */
 export function bytesResponse(
   request: HttpRequest,
@@ -84,7 +92,7 @@ export function bytesResponse(
   headers: OutgoingHttpHeaders,
   pieces: readonly Buffer[],
 ): HttpResponse {
-  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  const length = lengthOf(pieces);
   if (length < GZIP_FROM_BYTES)
     return { status, headers, body: pieces.length === 1 ? pieces[0] : Buffer.concat(pieces, length) };
   const compresses = /\bgzip\b/.test(String(request.headers["accept-encoding"] ?? ""));
@@ -107,7 +115,11 @@ export async function render(
 ): Promise<HttpResponse> {
   const status = outcome.type === "list" ? 200 : outcome.code;
   const pieces = jsonPieces(call, outcome, format);
-  if (!format.isYaml) return bytesResponse(request, status, { "content-type": "application/json" }, pieces);
+  if (!format.isYaml) {
+    const isIndented = wantsIndented(request) && lengthOf(pieces) <= MAX_INDENTED_BYTES;
+    const json = isIndented ? [Buffer.from(indented(Buffer.concat(pieces).toString()))] : pieces;
+    return bytesResponse(request, status, { "content-type": "application/json" }, json);
+  }
   const { stringifyYaml } = await import("../../api/yaml.ts");
   const yaml = stringifyYaml(parseJson(Buffer.concat(pieces).toString(), MAX_SERVED_NESTING));
   return bytesResponse(request, status, { "content-type": "application/yaml" }, [Buffer.from(yaml)]);
@@ -125,6 +137,13 @@ export function refusalResponse(error: ApiError): HttpResponse {
   const headers = { "content-type": "application/json", ...(retryAfter ? { "retry-after": String(retryAfter) } : {}) };
   const status = error.code >= 400 && error.code <= 599 ? error.code : 500;
   return { status, headers, body: `${stringifyJson(statusOf(error))}\n` };
+}
+
+/** For the short answers that are made as text: refusals and discovery. */
+export function withIndentation(response: HttpResponse, request: HttpRequest): HttpResponse {
+  if (response.status === "upgraded" || typeof response.body !== "string") return response;
+  const isJson = response.headers?.["content-type"] === "application/json";
+  return isJson && wantsIndented(request) ? { ...response, body: indented(response.body) } : response;
 }
 
 /** A warning quotes what users wrote. Control characters become spaces, and other text travels as UTF-8. */

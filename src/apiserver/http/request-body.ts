@@ -4,13 +4,13 @@ import { type ApiRequest, PATCH_MEDIA_TYPES, type PatchType, type Verb } from ".
 import { patchMediaTypesOf, unsupportedMediaType } from "../pipeline/dispatch.ts";
 import type { Resource } from "../resource.ts";
 import type { HttpRequest } from "./message.ts";
+import { PROTOBUF_TYPE } from "./negotiate.ts";
 import { flagIn, integerIn } from "./request-line.ts";
 
 export const MAX_BODY_BYTES = 3 * 1024 * 1024;
 
 const JSON_TYPE = "application/json";
 const YAML_TYPE = "application/yaml";
-const PROTOBUF_TYPE = "application/vnd.kubernetes.protobuf";
 const PATCH_TYPES: readonly PatchType[] = ["json", "merge", "strategic", "apply"];
 const OPENING_BRACE = 0x7b;
 
@@ -24,6 +24,10 @@ function readBytes({ body }: HttpRequest, timeoutMs: number): Promise<Buffer> {
     let length = 0;
     const giveUp = (): void => reject(new ApiError(408, "Timeout", `the body did not arrive in ${timeoutMs / 1000} s`));
     const timer = setTimeout(giveUp, timeoutMs).unref();
+    const cutShort = (): void => {
+      clearTimeout(timer);
+      reject(badRequest("the request ended before its body did"));
+    };
     body.on("data", (chunk: Buffer) => {
       length += chunk.length;
       if (length <= MAX_BODY_BYTES) chunks.push(chunk);
@@ -31,9 +35,12 @@ function readBytes({ body }: HttpRequest, timeoutMs: number): Promise<Buffer> {
     });
     body.on("end", () => {
       clearTimeout(timer);
-      resolve(chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks));
+      // An HTTP/2 stream also ends when it is reset. A delete must not go ahead without the options that were to come.
+      if ("aborted" in body && body.aborted) cutShort();
+      else resolve(chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks));
     });
-    body.on("close", () => body.readableEnded || reject(badRequest("the request ended before its body did")));
+    body.on("close", () => body.readableEnded || cutShort());
+    if (body.destroyed) cutShort();
   });
 }
 
@@ -56,8 +63,14 @@ async function fromYaml(bytes: Buffer, findsDuplicates: boolean): Promise<Body> 
   return { body: parseYaml(text), duplicateFields: findsDuplicates ? yamlDuplicateKeys(text) : [] };
 }
 
-function deleteOptionsInQuery(query: URLSearchParams): Body {
+function deleteOptionsInQuery(query: URLSearchParams, verb: Verb): Body {
+  const preconditions = {
+    uid: query.get("uid") ?? undefined,
+    resourceVersion: query.get("resourceVersion") ?? undefined,
+  };
   const body = {
+    preconditions:
+      verb === "delete" && (preconditions.uid || preconditions.resourceVersion) ? preconditions : undefined,
     gracePeriodSeconds: integerIn(query, "gracePeriodSeconds"),
     propagationPolicy: query.get("propagationPolicy") ?? undefined,
     orphanDependents: flagIn(query, "orphanDependents"),
@@ -79,7 +92,7 @@ export async function readBody(request: HttpRequest, verb: Verb, resource: Resou
     return { ...body, patchType };
   }
   const isDelete = verb === "delete" || verb === "deletecollection";
-  if (isDelete && bytes.length === 0) return deleteOptionsInQuery(request.query);
+  if (isDelete && bytes.length === 0) return deleteOptionsInQuery(request.query, verb);
   if (!mediaType || mediaType === JSON_TYPE) return fromJson(bytes, findsDuplicates);
   if (mediaType === YAML_TYPE) return fromYaml(bytes, findsDuplicates);
   if (mediaType === PROTOBUF_TYPE && (isDelete || !resource.custom)) {

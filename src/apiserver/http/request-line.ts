@@ -79,6 +79,8 @@ export function parseRequestLine(request: HttpRequest): RequestLine | undefined 
   const version = take();
   const isOldWatch = segments[0] === "watch" && segments.length > 1 && request.method === "GET";
   if (isOldWatch) take();
+  // Generated clients spell "every namespace" as an empty one.
+  if (segments[0] === "namespaces" && segments[1] === "" && segments.length === 3) segments.splice(0, 2);
   const isInNamespace = segments[0] === "namespaces" && !NAMESPACE_SUBRESOURCES.includes(segments[2] ?? "status");
   const namespace = isInNamespace ? take() && take() : undefined;
   const plural = take();

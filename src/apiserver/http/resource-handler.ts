@@ -77,11 +77,11 @@ export async function handleResource(
     return connect(pipeline.callFor(resource, { ...target, verb, options: {} }, caller), subresource, request, rest);
   }
   if (rest !== "" && rest !== "/") throw noSuchRoute();
-  const format = negotiate(request);
+  const format = negotiate(request, resource.custom !== undefined);
   const options = parseOptions(request.query, verb);
   const callWith = ({ body, patchType, duplicateFields }: Body): Call =>
     pipeline.callFor(resource, { ...target, verb, body, patchType, options }, caller, duplicateFields);
-  if (verb === "watch") return watchResponse(callWith({ duplicateFields: [] }), format);
+  if (verb === "watch") return watchResponse(request, callWith({ duplicateFields: [] }), format);
   return gate.laneFor(line).pass(
     () => readBody(request, verb, resource, gate.limits.bodyMs),
     async (body) => {

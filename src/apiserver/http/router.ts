@@ -5,7 +5,7 @@ import { requirePathAccess } from "../pipeline/authorize.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Gate } from "./gate.ts";
 import type { HttpRequest, HttpResponse } from "./message.ts";
-import { asApiError, refusalResponse, withWarnings } from "./render.ts";
+import { asApiError, refusalResponse, withIndentation, withWarnings } from "./render.ts";
 import { parseRequestLine, type RequestLine } from "./request-line.ts";
 import { type Exchange, handleResource } from "./resource-handler.ts";
 
@@ -80,7 +80,7 @@ export class Router {
     } catch (error) {
       response = refusalResponse(asApiError(error, this.#options.pipeline.server.log));
     }
-    return { response: withWarnings(response, warnings), user, line, annotations };
+    return { response: withWarnings(withIndentation(response, request), warnings), user, line, annotations };
   }
 
   #route(line: RequestLine | undefined, exchange: Exchange): HttpResponse | Promise<HttpResponse> {

@@ -4,7 +4,7 @@ import { stringifyJson } from "../../api/json.ts";
 import { statusOf } from "../../api/status.ts";
 import type { Call } from "../pipeline/call.ts";
 import { type ChangeType, prepareWatch, type Watch, type WatchSink } from "../pipeline/watch.ts";
-import type { HttpResponse } from "./message.ts";
+import type { BodyWriter, HttpRequest, HttpResponse } from "./message.ts";
 import { type Format, notAcceptable } from "./negotiate.ts";
 import { asApiError } from "./render.ts";
 import { viewOfObject } from "./views.ts";
@@ -157,11 +157,16 @@ class WatchStream implements WatchSink {
   }
 }
 
-export async function watchResponse(call: Call, format: Format): Promise<HttpResponse> {
+export async function watchResponse(request: HttpRequest, call: Call, format: Format): Promise<HttpResponse> {
   if (format.isYaml || format.view?.kind === "PartialObjectMetadataList") {
     throw notAcceptable("a watch sends single objects, as application/json");
   }
   const start = await prepareWatch(call);
-  const headers = { "content-type": "application/json" };
-  return { status: 200, headers, body: (out) => new WatchStream(call, format, out).run(start) };
+  const body: BodyWriter = (out) => new WatchStream(call, format, out).run(start);
+  if (request.upgrade && request.headers.upgrade?.toLowerCase() === "websocket") {
+    const { watchOverWebSocket } = await import("./watch-socket.ts");
+    watchOverWebSocket(request, request.upgrade, body);
+    return { status: "upgraded" };
+  }
+  return { status: 200, headers: { "content-type": "application/json" }, body };
 }

@@ -95,6 +95,9 @@ const creates = [
   [CSIDrivers, { spec: { fsGroupPolicy: "x" } }, ["spec.fsGroupPolicy NotSupported"]],
   [VolumeAttachments, { spec: { attacher: "a", nodeName: "a" } }, ["spec.source Required"]],
   [DeviceClasses, selecting("device.driver =="), ["spec.selectors[0].cel.expression Invalid"]],
+  [DeviceClasses, selecting("device.driver"), ["spec.selectors[0].cel.expression Invalid"]],
+  [DeviceClasses, selecting("device.capacity['a'].b > 1"), ["spec.selectors[0].cel.expression Invalid"]],
+  [DeviceClasses, selecting("device.attributes['a'].b"), []],
   [DeviceClasses, selecting("gadget.driver == 'a'"), ["spec.selectors[0].cel.expression Invalid"]],
   [DeviceClasses, selecting("cel.bind(c, device.capacity['a.b'], c.memory.compareTo(quantity('1Gi')) >= 0)"), []],
   [

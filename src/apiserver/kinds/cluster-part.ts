@@ -19,6 +19,7 @@ import { secrets } from "./config/secrets.ts";
 import { deviceClasses, resourceClaims, resourceClaimTemplates } from "./devices/device-claims.ts";
 import { resourceSlices } from "./devices/slices.ts";
 import { coreEvents, newerEvents } from "./events/events.ts";
+import { reportDangling } from "./flow-control/dangling.ts";
 import { flowSchemas } from "./flow-control/flow-schemas.ts";
 import { priorityLevels } from "./flow-control/priority-levels.ts";
 import { AUTO_UPDATE_ANNOTATION, FLOW_SCHEMAS, PRIORITY_LEVELS } from "./flow-control/suggested.ts";
@@ -78,6 +79,8 @@ export const clusterKindsPart: PartFactory = (server) => {
       resourceQuota,
     ],
     bootstrap: () => createMissing(essentials(), server),
-    run: () => keepAll([...essentials(), ...flowControlObjects()], server),
+    async run() {
+      await Promise.all([keepAll([...essentials(), ...flowControlObjects()], server), reportDangling(server)]);
+    },
   };
 };

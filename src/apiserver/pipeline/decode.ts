@@ -4,7 +4,7 @@ import type { ResourceType } from "../../api/resource-type.ts";
 import { builtinSchema } from "../../api/schema/builtin.ts";
 import { conform } from "../../api/schema/conform.ts";
 import type { StructSchema } from "../../api/schema/schema.ts";
-import { isRecord } from "../../api/values.ts";
+import { deepEqual, isRecord } from "../../api/values.ts";
 import { schemaOf } from "../registry.ts";
 import type { Resource } from "../resource.ts";
 import type { Call } from "./call.ts";
@@ -98,9 +98,15 @@ export function inPlace(call: Call, sent: KubeObject): KubeObject {
   return metadata.namespace === namespace ? object : withMetadata(object, { namespace });
 }
 
+/** An empty list of managedFields asks for a reset, but decoding drops empty lists. One empty entry means the same. */
+export function withResetKept({ custom }: BodyKind, value: unknown): unknown {
+  if (custom || !isKubeObject(value) || !deepEqual(value.metadata.managedFields, [])) return value;
+  return withMetadata(value, { managedFields: [{}] });
+}
+
 /** The object in a POST or a PUT. */
 export function decodeRequest(call: Call, body: BodyKind, known: KubeObject | undefined): KubeObject {
-  const { object, unknownFields } = decode(body, call.request.body, known);
+  const { object, unknownFields } = decode(body, withResetKept(body, call.request.body), known);
   checkFields(call, body, unknownFields);
   return inPlace(call, object);
 }

@@ -86,7 +86,8 @@ function marked(resource: Resource, object: KubeObject, options: DeleteOptions, 
   return deletion?.begin?.(stamped, context) ?? stamped;
 }
 
-export function remove(call: Call): Promise<Outcome> {
+/** `admittedName` is the name that admission is told. */
+export function remove(call: Call, admittedName: string = nameIn(call)): Promise<Outcome> {
   const { resource, storage } = call;
   const options = deleteOptionsIn(call.request);
   const dryRun = call.request.options.dryRun || options.dryRun !== undefined;
@@ -98,7 +99,7 @@ export function remove(call: Call): Promise<Outcome> {
     const previous = found.served.object;
     checkPreconditions(call, previous, options.preconditions);
     const asked = { ...call, request: { ...call.request, options: { ...call.request.options, dryRun } } };
-    const subject = { body: resource, name, object: undefined, previous, deleteOptions: options };
+    const subject = { body: resource, name: admittedName, object: undefined, previous, deleteOptions: options };
     const admission = admissionOf(asked, { operation: "DELETE", ...subject });
     await call.admission.mutate(admission);
     await call.admission.validate(admission);
@@ -141,7 +142,7 @@ export async function removeCollection(call: Call): Promise<Outcome> {
   for (let start = 0; start < listed.items.length; start += COLLECTION_WAVE) {
     const wave = listed.items.slice(start, start + COLLECTION_WAVE).map(async ({ object: { metadata } }) => {
       const request = { ...call.request, namespace: metadata.namespace, name: metadata.name };
-      await remove({ ...call, request }).catch((error: unknown) => {
+      await remove({ ...call, request }, "").catch((error: unknown) => {
         if (!isNotFound(error)) throw error;
       });
     });

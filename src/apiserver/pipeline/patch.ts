@@ -10,7 +10,7 @@ import { messageOf } from "../../environment/errors.ts";
 import { applyConfiguration } from "../managed-fields/apply.ts";
 import { schemaOf } from "../registry.ts";
 import { type Call, keyIn, nameIn, type Outcome } from "./call.ts";
-import { type BodyKind, checkFields, decode, inPlace } from "./decode.ts";
+import { type BodyKind, checkFields, decode, inPlace, withResetKept } from "./decode.ts";
 import { writerOf } from "./rules.ts";
 import { insertInstead, replace, trackedUpdate } from "./update.ts";
 
@@ -51,7 +51,7 @@ export function patched(call: Call, body: BodyKind, current: KubeObject): KubeOb
   const document = patchedDocument(call, body, current);
   let object: KubeObject;
   try {
-    const decoded = decode(body, document, current);
+    const decoded = decode(body, withResetKept(body, document), current);
     checkFields(call, body, decoded.unknownFields);
     object = decoded.object;
   } catch (error) {

@@ -81,25 +81,41 @@ export function entriesFrom(call: Call, { name }: Filter, { revision, after }: P
   }
 }
 
+/** At least `count` matches, if there are so many. A page must not send a whole collection to a conversion webhook. */
+async function firstMatching(
+  { resource, storage }: Call,
+  entries: readonly Entry[],
+  { matches }: Filter,
+  count: number,
+): Promise<readonly Encoded[]> {
+  let found: readonly Encoded[] = [];
+  for (let start = 0, size = count; start < entries.length && found.length < count; start += size, size *= 2) {
+    const served = await storage.serve(resource, entries.slice(start, start + size));
+    found = found.concat(matches ? served.filter(({ object }) => matches(object)) : served);
+  }
+  return found;
+}
+
 export async function list(call: Call): Promise<Extract<Outcome, { type: "list" }>> {
-  const { resource, request, storage } = call;
+  const { request } = call;
   checkListOptions(request);
   const filter = filterOf(call);
   await awaitRevision(call, revisionIn(request));
   const position = positionOf(call);
-  const served = await storage.serve(resource, entriesFrom(call, filter, position));
-  const { matches } = filter;
-  const matching = matches ? served.filter(({ object }) => matches(object)) : served;
+  const entries = entriesFrom(call, filter, position);
+  const { limit: asked = 0 } = request.options;
+  const limit = asked > 0 && request.options.resourceVersion !== "0" ? asked : entries.length;
+  // One more than fits shows whether there is another page.
+  const matching = await firstMatching(call, entries, filter, limit + 1);
 
-  const { limit = 0 } = request.options;
   const resourceVersion = String(position.revision);
-  const last = limit > 0 && matching.length > limit && request.options.resourceVersion !== "0" && matching[limit - 1];
+  const last = matching.length > limit && matching[limit - 1];
   if (!last) return { type: "list", items: matching, metadata: { resourceVersion } };
   const next: Position = { revision: position.revision, after: keyOf(last.object) };
   const metadata = {
     resourceVersion,
     continue: Buffer.from(JSON.stringify(next)).toString("base64url"),
-    remainingItemCount: matches ? undefined : matching.length - limit,
+    remainingItemCount: filter.matches ? undefined : entries.length - limit,
   };
   return { type: "list", items: matching.slice(0, limit), metadata };
 }

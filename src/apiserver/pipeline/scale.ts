@@ -5,6 +5,7 @@ import { expectType } from "../../api/resource-type.ts";
 import { Scales } from "../../api/types/autoscaling-v1.ts";
 import type { ManagedFieldsEntry } from "../../api/types/meta-v1.ts";
 import { isRecord, type JsonRecord, own, valueAt } from "../../api/values.ts";
+import { type Column, nameColumn } from "../columns.ts";
 import { applyScale, trackScale } from "../managed-fields/scale.ts";
 import type { FieldPath, Resource } from "../resource.ts";
 import { admissionOf, mutated } from "./admit.ts";
@@ -18,6 +19,16 @@ import { checkResourceVersion, save, successorOf } from "./update.ts";
 
 type ScaleRules = NonNullable<Resource["scale"]>;
 type Proposal = { readonly scale: KubeObject; readonly managedFields: readonly ManagedFieldsEntry[] | undefined };
+
+function replicasColumn(name: string, part: string, description: string): Column<KubeObject> {
+  return { name, type: "integer", description, cell: (scale) => valueAt(scale, [part, "replicas"]) ?? 0 };
+}
+
+export const SCALE_COLUMNS: readonly Column<KubeObject>[] = [
+  nameColumn,
+  replicasColumn("Desired", "spec", "How many replicas there should be."),
+  replicasColumn("Available", "status", "How many replicas there are."),
+];
 
 /** A Scale is a view of its parent: the same identity and version, and the replica counts. */
 function scaleOf(rules: ScaleRules, parent: KubeObject): KubeObject {

@@ -33,7 +33,7 @@ async function submit(
   return { type: "other", code: 201, value: reshape(body, withMetadata(result, { managedFields }), undefined).object };
 }
 
-/** A POST to a subresource such as `binding`. Its body may leave out the name that the path gives. */
+/** A POST to a subresource such as `binding`. */
 export function performAction(call: Call, action: ActionSubresource): Promise<Outcome> {
   const body = { ...builtinBody(action.body), defaults: action.defaults };
   const sent = call.request.body;
@@ -44,7 +44,7 @@ export function performAction(call: Call, action: ActionSubresource): Promise<Ou
     undefined,
   );
   checkFields(call, body, unknownFields);
-  const named = object.metadata.name ? object : withMetadata(object, { name: nameIn(call) });
+  const named = object.metadata.name || !action.mayOmitName ? object : withMetadata(object, { name: nameIn(call) });
   return submit(call, body, inPlace(call, named), (admitted) => action.perform(admitted, call));
 }
 

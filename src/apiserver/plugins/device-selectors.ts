@@ -1,5 +1,5 @@
 import { invalidObject } from "../../api/errors.ts";
-import { invalid } from "../../api/field-errors.ts";
+import { disallowed, type FieldError, invalid } from "../../api/field-errors.ts";
 import { qualifiedName } from "../../api/resource-type.ts";
 import {
   DeviceClasses,
@@ -9,8 +9,12 @@ import {
   ResourceClaimTemplates,
 } from "../../api/types/resource-v1.ts";
 import type { AdmissionPlugin } from "../admission.ts";
+import type { Compiled } from "../cel/program.ts";
+import { BOOL, type CelType, DYN, describeType, mapType, objectType, STRING } from "../cel/types.ts";
 
 type Located = { readonly path: string; readonly expression: string };
+
+const COST_LIMIT = 1_000_000;
 
 function expressionsIn(path: string, selectors: readonly DeviceSelector[] = []): Located[] {
   return selectors.flatMap(({ cel }, index) =>
@@ -36,9 +40,24 @@ function expressionsOf(object: unknown): Located[] {
   return ResourceClaimTemplates.is(object) ? requestedExpressions("spec.spec", object.spec.spec) : [];
 }
 
+/** The sizes are those that a ResourceSlice may have. */
+function byDomainAndName(value: CelType): CelType {
+  const names = { ...mapType({ ...STRING, maxSize: 32 }, value), maxSize: 32 };
+  return { ...mapType({ ...STRING, maxSize: 63 }, names), maxSize: 32 };
+}
+
+function problemsOf({ path, expression }: Located, { program, error }: Compiled): FieldError[] {
+  if (program === undefined) return [invalid(path, expression, `compilation failed: ${error}`)];
+  const { resultType, estimatedCost } = program;
+  if (resultType.name !== BOOL.name && resultType.name !== DYN.name) {
+    return [invalid(path, expression, `must evaluate to bool or the unknown type, not ${describeType(resultType)}`)];
+  }
+  return estimatedCost > COST_LIMIT ? [disallowed(path, "too complex, exceeds cost limit")] : [];
+}
+
 /**
- * Refuses a device selector with a syntax error or an unknown variable. This is validation, but the CEL parser is
- * loaded on first use, and only a plugin can wait for that.
+ * Refuses a device selector that does not compile, or could cost too much. This is validation, but CEL is loaded on
+ * first use, and only a plugin can wait for that.
  */
 export const deviceSelectors: AdmissionPlugin = {
   name: "DeviceSelectors",
@@ -46,15 +65,16 @@ export const deviceSelectors: AdmissionPlugin = {
   async validate({ object, subresource, resource, name, server }) {
     const expressions = subresource === undefined ? expressionsOf(object) : [];
     if (expressions.length === 0) return;
-    const { Environment, ParseError } = await server.clock.track(import("@marcbachmann/cel-js"));
-    const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false });
-    environment.registerVariable("device", "dyn");
-    const errors = expressions.flatMap(({ path, expression }) => {
-      const { error } = environment.check(expression);
-      // Any other complaint may be about a function that Kubernetes has and this environment lacks.
-      const isCertain = error instanceof ParseError || error?.message.startsWith("Unknown variable");
-      return isCertain ? invalid(path, expression, `compilation failed: ${error?.message}`) : [];
+    const loading = Promise.all([import("../cel/program.ts"), import("../cel/library/bindings.ts")]);
+    const [{ compile }, { bindingsLibrary }] = await server.clock.track(loading);
+    const device = objectType({
+      driver: { ...STRING, maxSize: 63 },
+      attributes: byDomainAndName({ ...DYN, maxSize: 64 }),
+      capacity: byDomainAndName({ name: "kubernetes.Quantity" }),
     });
+    const errors = expressions.flatMap((located) =>
+      problemsOf(located, compile(located.expression, { device }, bindingsLibrary())),
+    );
     if (errors.length > 0) throw invalidObject(resource.type, name, errors);
   },
 };

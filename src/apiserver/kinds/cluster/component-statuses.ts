@@ -1,16 +1,26 @@
 import { type ComponentCondition, type ComponentStatus, ComponentStatuses } from "../../../api/types/core-v1.ts";
 import { nameColumn } from "../../columns.ts";
+import type { ServerContext } from "../../context.ts";
+import { storeProblem } from "../../discovery/health.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 
-/** These have no health of their own to probe: they are part of the process that answers. */
-const COMPONENTS = ["controller-manager", "etcd-0", "scheduler"];
+/** The store is probed. The others are part of the process that answers, and are well if it was told to run them. */
+async function statusesOf(server: ServerContext): Promise<ComponentStatus[]> {
+  const absence = (name: string): string | undefined =>
+    server.settings.ownComponents?.includes(name) ? undefined : "this server does not run it";
+  return [
+    statusOf("controller-manager", absence("controller-manager")),
+    statusOf("etcd-0", await storeProblem(server)),
+    statusOf("scheduler", absence("scheduler")),
+  ];
+}
 
-function statusOf(name: string): ComponentStatus {
+function statusOf(name: string, problem: string | undefined): ComponentStatus {
   return {
     kind: ComponentStatuses.kind,
     apiVersion: ComponentStatuses.apiVersion,
     metadata: { name, uid: "" },
-    conditions: [{ type: "Healthy", status: "True", message: "ok" }],
+    conditions: [{ type: "Healthy", status: problem === undefined ? "True" : "False", message: problem ?? "ok" }],
   };
 }
 
@@ -21,7 +31,7 @@ function healthOf({ conditions }: ComponentStatus): ComponentCondition | undefin
 export const componentStatuses: Resource = defineResource<ComponentStatus>({
   type: ComponentStatuses,
   deprecation: "v1 ComponentStatus is deprecated in v1.19+",
-  handlers: { list: () => COMPONENTS.map(statusOf) },
+  handlers: { list: ({ server }) => statusesOf(server) },
   columns: [
     nameColumn,
     {

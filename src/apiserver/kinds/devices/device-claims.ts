@@ -15,6 +15,7 @@ import { specChanged } from "../../generation.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { listOr } from "../cells.ts";
 import { withMetadataKept } from "../status-only.ts";
+import { storedOnly } from "../stored-only.ts";
 import { withFields } from "../validation/defaulting.ts";
 import { disallowedIf, type FieldErrors, unchanged, VALID } from "../validation/fields.ts";
 import { validateAnnotations, validateLabels } from "../validation/metadata.ts";
@@ -73,6 +74,7 @@ function stateOf(claim: ResourceClaim): string {
 
 export const resourceClaims: Resource = defineResource<ResourceClaim>({
   type: ResourceClaims,
+  warnings: storedOnly("ResourceClaims", "allocates no devices"),
   defaults: (claim) => withFields(claim, { spec: defaultRequests(claim.spec) }),
   prepare: (claim) => ({ ...claim, spec: withoutDisabledRequests(claim.spec) }),
   validate: ({ spec }, previous, context) => [
@@ -104,6 +106,7 @@ function validateTemplateMetadata(path: string, { labels, annotations, ...others
 
 export const resourceClaimTemplates: Resource = defineResource<ResourceClaimTemplate>({
   type: ResourceClaimTemplates,
+  warnings: storedOnly("ResourceClaimTemplates", "allocates no devices"),
   defaults: (template) =>
     withFields(template, { spec: withFields(template.spec, { spec: defaultRequests(template.spec.spec) }) }),
   prepare: (template) => ({
@@ -121,6 +124,7 @@ export const resourceClaimTemplates: Resource = defineResource<ResourceClaimTemp
 
 export const deviceClasses: Resource = defineResource<DeviceClass>({
   type: DeviceClasses,
+  warnings: storedOnly("DeviceClasses", "allocates no devices"),
   // Standing in for an extended resource is off by default.
   prepare: (deviceClass) =>
     withFields(deviceClass, { spec: withFields(deviceClass.spec, { extendedResourceName: undefined }) }),

@@ -11,6 +11,7 @@ import { ageColumn, nameColumn } from "../../columns.ts";
 import { specChanged } from "../../generation.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { validateCsiDriverName } from "../pods/spec/drivers.ts";
+import { storedOnly } from "../stored-only.ts";
 import {
   eachEntry,
   type FieldErrors,
@@ -119,6 +120,7 @@ function validate({ spec }: ResourceSlice, previous: ResourceSlice | undefined):
 
 export const resourceSlices: Resource = defineResource<ResourceSlice>({
   type: ResourceSlices,
+  warnings: storedOnly("ResourceSlices", "allocates no devices"),
   prepare: withoutDisabledFields,
   isNewGeneration: specChanged,
   validate,

@@ -12,9 +12,13 @@ const PROTECTED_LABEL = "resourcetemplate.karmada.io/deletion-protected";
 
 const deletionProtection: AdmissionPlugin = {
   name: "ResourceDeletionProtection",
-  validate({ operation, resource, name, previous }) {
+  validate({ operation, resource, previous }) {
     if (operation !== "DELETE" || previous?.metadata.labels?.[PROTECTED_LABEL] !== "Always") return;
-    throw forbidden(resource.type, name, `this resource is protected; remove its label ${PROTECTED_LABEL} first`);
+    throw forbidden(
+      resource.type,
+      previous.metadata.name,
+      `this resource is protected; remove its label ${PROTECTED_LABEL} first`,
+    );
   },
 };
 

@@ -12,6 +12,7 @@ import { ageColumn, nameColumn } from "../../columns.ts";
 import { specChanged } from "../../generation.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { abridged, NONE } from "../cells.ts";
+import { storedOnly } from "../stored-only.ts";
 import { editIfSet, withDefaults, withFields } from "../validation/defaulting.ts";
 import {
   disallowedIf,
@@ -49,6 +50,13 @@ function validateIngress({ metadata, spec }: Ingress, previous: Ingress | undefi
   ];
 }
 
+const needsController = storedOnly("Ingresses", "has no ingress controller of its own");
+
+/** An Ingress that names a class, or got the default one, is meant for a controller that the user runs. */
+function classlessWarnings(ingress: Ingress, previous: Ingress | undefined): string[] {
+  return ingress.spec.ingressClassName === undefined ? needsController(ingress, previous) : [];
+}
+
 function ingressWarnings({ metadata, spec }: Ingress, previous: Ingress | undefined): string[] {
   const isAnnotated = own(metadata.annotations, INGRESS_CLASS_ANNOTATION) !== undefined;
   if (previous || !isAnnotated || spec.ingressClassName !== undefined) return [];
@@ -59,7 +67,7 @@ export const ingresses: Resource = defineResource<Ingress>({
   type: Ingresses,
   isNewGeneration: specChanged,
   validate: validateIngress,
-  warnings: ingressWarnings,
+  warnings: (ingress, previous) => [...ingressWarnings(ingress, previous), ...classlessWarnings(ingress, previous)],
   status: {
     validate: ({ status }) => each(INGRESS_POINTS_PATH, status?.loadBalancer?.ingress, validateIngressPoint),
     warnings: ingressPointWarnings,

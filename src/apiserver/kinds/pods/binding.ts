@@ -1,4 +1,4 @@
-import { ApiError, conflict, invalidObject } from "../../../api/errors.ts";
+import { ApiError, badRequest, conflict, invalidObject } from "../../../api/errors.ts";
 import { describeFieldErrors } from "../../../api/field-errors.ts";
 import { type Binding, Bindings, type Pod, type PodCondition, Pods } from "../../../api/types/core-v1.ts";
 import { withCondition } from "../../../rules/conditions.ts";
@@ -24,10 +24,8 @@ async function bind(binding: Binding, { server, request }: RequestContext): Prom
   const targetErrors = [...oneOf("target.kind", target.kind, ["Node"]), ...present("target.name", target.name)];
   // Kubernetes answers a bad target with 500, not with 422.
   if (targetErrors.length > 0) throw new ApiError(500, "", describeFieldErrors(targetErrors));
-  const errors = [
-    ...present("metadata.name", name),
-    ...validateAnnotations("metadata.annotations", metadata.annotations),
-  ];
+  if (!name) throw badRequest("Name parameter required.");
+  const errors = validateAnnotations("metadata.annotations", metadata.annotations);
   if (errors.length > 0) throw invalidObject(Bindings, name, errors);
   const ref = { namespace: request.namespace, name };
   await server.rewrite(Pods, ref, (pod) => bound(pod, binding, server.clock.nowMs()), request.options);

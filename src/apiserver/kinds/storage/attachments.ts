@@ -9,6 +9,7 @@ import { ageColumn, nameColumn } from "../../columns.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { validateCsiDriverName } from "../pods/spec/drivers.ts";
 import { withMetadataKept } from "../status-only.ts";
+import { storedOnly } from "../stored-only.ts";
 import { type FieldErrors, present, unchanged, VALID, wellFormed } from "../validation/fields.ts";
 import { atMostBytes } from "../validation/metadata.ts";
 import { textBytesOf } from "./classes.ts";
@@ -76,6 +77,7 @@ function withoutErrorCodes(attachment: VolumeAttachment): VolumeAttachment {
 
 export const volumeAttachments: Resource = defineResource<VolumeAttachment>({
   type: VolumeAttachments,
+  warnings: storedOnly("VolumeAttachments", "attaches no volumes"),
   requiresResourceVersion: true,
   defaults: withSourceDefaults,
   validate,

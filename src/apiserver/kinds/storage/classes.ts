@@ -12,6 +12,7 @@ import { defaultStorageClass } from "../../../rules/volumes.ts";
 import { ageColumn, nameColumn } from "../../columns.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { deprecatedLabelWarnings } from "../deprecated-labels.ts";
+import { storedOnly } from "../stored-only.ts";
 import { withDefaults } from "../validation/defaulting.ts";
 import {
   disallowedIf,
@@ -130,6 +131,7 @@ export const storageClasses: Resource = defineResource<StorageClass>({
 
 export const volumeAttributesClasses: Resource = defineResource<VolumeAttributesClass>({
   type: VolumeAttributesClasses,
+  warnings: storedOnly("VolumeAttributesClasses", "modifies no volumes"),
   validate: (attributes, previous) => [
     ...validateProvisioner("driverName", attributes.driverName),
     ...requiredIf(attributes.parameters === undefined, "parameters", "must contain at least one key/value pair"),

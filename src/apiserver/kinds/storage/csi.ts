@@ -18,6 +18,7 @@ import { specChanged } from "../../generation.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import { listOr, NONE, UNSET } from "../cells.ts";
 import { validateCsiDriverName } from "../pods/spec/drivers.ts";
+import { storedOnly } from "../stored-only.ts";
 import { withDefaults, withFields } from "../validation/defaulting.ts";
 import {
   duplicates,
@@ -83,6 +84,7 @@ function flagColumn(name: string, field: keyof CSIDriverSpec, description: strin
 
 export const csiDrivers: Resource = defineResource<CSIDriver>({
   type: CSIDrivers,
+  warnings: storedOnly("CSIDrivers", "its nodes mount no CSI volumes"),
   requiresResourceVersion: true,
 
   defaults: (driver) => withFields(driver, { spec: withDefaults(driver.spec, DRIVER_DEFAULTS) }),

@@ -60,7 +60,7 @@ function admitPod(pod: Pod, admission: Admission): void {
   report(pod, admission);
 }
 
-/** There is no audit log, so what the audit mode finds goes to the server's own. */
+/** What the audit mode finds goes into the audit log. That is optional, so the server's own log gets it too. */
 function report(pod: PodTemplateSpec | undefined, admission: Admission): void {
   if (pod === undefined) return;
   const warning = shortfall(pod, "warn", admission);
@@ -68,6 +68,7 @@ function report(pod: PodTemplateSpec | undefined, admission: Admission): void {
   const finding = shortfall(pod, "audit", admission);
   if (finding === undefined) return;
   const { server, kind, namespace, name, user } = admission;
+  admission.annotate?.("pod-security.kubernetes.io/audit-violations", `would violate ${finding}`);
   server.log.info(`audit: would violate ${finding}`, { kind: kind.kind, namespace, name, user: user.name });
 }
 

@@ -24,6 +24,7 @@ const EXTENDED_SECONDS = 365 * 24 * 3600;
 export function tokenSubresource(signer: TokenSigner): ActionSubresource {
   return defineAction<TokenRequest>({
     body: TokenRequests,
+    mayOmitName: true,
     defaults: (request) => ({
       ...request,
       spec: { ...request.spec, expirationSeconds: request.spec.expirationSeconds ?? DEFAULT_SECONDS },
