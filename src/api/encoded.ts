@@ -23,6 +23,11 @@ export class Encoded {
     return this.#json;
   }
 
+  /** The size of the JSON, or 0 as long as nobody has asked for it. */
+  get encodedBytes(): number {
+    return this.#json?.length ?? 0;
+  }
+
   /** The JSON from `"metadata"` on. After an opening brace, it is an item of a built-in kind's list. */
   get fromMetadata(): Buffer {
     return this.json.subarray(this.#metadataAt);

@@ -2,7 +2,14 @@ import { randomUUID } from "node:crypto";
 import { hostname, networkInterfaces } from "node:os";
 import type { KubeObject } from "../api/object.ts";
 import { valueAt } from "../api/values.ts";
-import { type Credentials, createCredentials, issueCertificate, type KeyPair } from "../pki/credentials.ts";
+import {
+  type Credentials,
+  createCredentials,
+  issueCertificate,
+  type KeyPair,
+  needsRenewal,
+  renewAuthority,
+} from "../pki/credentials.ts";
 import { CREDENTIALS_COLLECTION } from "../store/records.ts";
 import { StaleWrite, type Store } from "../store/store.ts";
 
@@ -20,18 +27,28 @@ function credentialsIn(object: KubeObject): Credentials {
   return { ca: pair("ca"), frontProxyCa: pair("frontProxyCa"), serviceAccountKey: pem("serviceAccountKey") };
 }
 
+function isAgeing({ ca, frontProxyCa }: Credentials): boolean {
+  return needsRenewal(ca) || needsRenewal(frontProxyCa);
+}
+
+function renewed(credentials: Credentials): Credentials {
+  return { ...credentials, ca: renewAuthority(credentials.ca), frontProxyCa: renewAuthority(credentials.frontProxyCa) };
+}
+
 /**
  * The cluster's keys are made once and kept in the store, out of the API's reach. So servers that share an etcd share
- * them, a snapshot carries them, and they are encrypted whenever Secrets are.
+ * them, a snapshot carries them, and they are encrypted whenever Secrets are. Their certificates are renewed here when
+ * they are old, so a store or a snapshot of any age starts.
  */
 export async function loadCredentials(store: Store): Promise<Credentials> {
-  const stored = store.latest(CREDENTIALS_COLLECTION, CREDENTIALS_NAME);
-  if (stored) return credentialsIn(stored.object);
-  const credentials = await createCredentials();
-  const metadata = { name: CREDENTIALS_NAME, uid: randomUUID() };
+  const expected = store.latest(CREDENTIALS_COLLECTION, CREDENTIALS_NAME);
+  const kept = expected && credentialsIn(expected.object);
+  if (kept && !isAgeing(kept)) return kept;
+  const credentials = kept ? renewed(kept) : await createCredentials();
+  const metadata = { name: CREDENTIALS_NAME, uid: expected?.object.metadata.uid ?? randomUUID() };
   const object = { apiVersion: "flotilla.dev/v1", kind: "Credentials", metadata, ...credentials };
   try {
-    await store.commit([{ collection: CREDENTIALS_COLLECTION, key: CREDENTIALS_NAME, expected: undefined, object }]);
+    await store.commit([{ collection: CREDENTIALS_COLLECTION, key: CREDENTIALS_NAME, expected, object }]);
     return credentials;
   } catch (error) {
     if (!(error instanceof StaleWrite)) throw error;

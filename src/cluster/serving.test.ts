@@ -2,8 +2,9 @@ import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { connect } from "node:tls";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { startTestCluster } from "../../test/support/cluster.ts";
+import { scratchDirectory, startTestCluster } from "../../test/support/cluster.ts";
 import { loadKubeconfig } from "../client/kubeconfig.ts";
+import { needsRenewal } from "../pki/credentials.ts";
 
 const DAY_MS = 24 * 3_600_000;
 
@@ -28,4 +29,22 @@ test("the server's certificate and the kubeconfig's are renewed before they expi
   }
   expect(await expiriesAfter(200)).toEqual([165, 165]);
   expect(await expiriesAfter(100)).toEqual([365, 365]);
+});
+
+test.each([9, 11, -1])("a start renews authorities made %i years ago, and keeps their keys", async (years) => {
+  const place = { dataDir: await scratchDirectory(), store: "embedded", components: [] };
+  onTestFinished(() => void vi.useRealTimers());
+  vi.setSystemTime(Date.now() - years * 365 * DAY_MS);
+  const old = await startTestCluster(place);
+  await old.stop();
+  vi.useRealTimers();
+
+  const { credentials, connection, http } = await startTestCluster(place);
+  for (const name of ["ca", "frontProxyCa"]) {
+    expect(credentials[name].key).toBe(old.credentials[name].key);
+    expect(needsRenewal(credentials[name])).toBe(false);
+  }
+  // Those who hold the old certificate can go on trusting it for as long as it lasts.
+  const { caCertificate } = years === 9 ? old.connection : connection;
+  expect((await http("GET", "/api", { connection: { ...connection, caCertificate } })).status).toBe(200);
 });

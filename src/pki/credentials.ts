@@ -53,10 +53,19 @@ export async function createCredentials(): Promise<Credentials> {
 
 export async function createAuthority(commonName: string): Promise<KeyPair> {
   const { privateKey, publicKey, pem } = await createKey();
-  const self = { name: encodeSubject({ commonName }), publicKey };
+  return { certificate: signItself({ name: encodeSubject({ commonName }), publicKey, privateKey }), key: pem };
+}
+
+/** It keeps its name and its key, so the old certificate and the new one each vouch for all that either has signed. */
+export function renewAuthority(authority: KeyPair): KeyPair {
+  return { certificate: signItself(issuerOf(authority)), key: authority.key };
+}
+
+function signItself(issuer: Issuer): string {
+  const { name, publicKey } = issuer;
   const usages = ["digital signature", "cert sign"];
-  const template = { ...self, usages, alternativeNames: [], ...validFromNow(AUTHORITY_LIFETIME_MS) };
-  return { certificate: signCertificate(template, { ...self, privateKey }), key: pem };
+  const template = { name, publicKey, usages, alternativeNames: [], ...validFromNow(AUTHORITY_LIFETIME_MS) };
+  return signCertificate(template, issuer);
 }
 
 export async function issueCertificate(ca: KeyPair, order: CertificateOrder): Promise<KeyPair> {

@@ -15,6 +15,13 @@ export type Snapshot = { readonly keys: readonly string[]; get(key: string): Ent
 /** A watch or a paged list that needs older changes than these gets 410, and starts again from a fresh list. */
 export const HISTORY_EVENTS = 5000;
 export const HISTORY_MS = 5 * 60_000;
+export const HISTORY_BYTES = 64 * 1024 * 1024;
+
+/**
+ * `bytes` is the size of the version that the change replaced, which only the history keeps alive. It is not encoded just
+ * to be weighed: one that has been on a disk or on the wire has its JSON already.
+ */
+type Remembered = { readonly event: StoreEvent; readonly atMs: number; readonly bytes: number };
 
 /** The objects of one resource, their recent history, and those who watch them. */
 export class Collection {
@@ -22,7 +29,8 @@ export class Collection {
   readonly #allKeys = new SortedKeys();
   readonly #keysByNamespace = new Map<string, SortedKeys>();
   readonly #listeners = new Map<(event: StoreEvent) => void, (() => void) | undefined>();
-  #history: ({ readonly event: StoreEvent; readonly atMs: number } | undefined)[] = [];
+  #history: (Remembered | undefined)[] = [];
+  #historyBytes = 0;
   /** How many slots at the start of the history have been emptied. */
   #dropped = 0;
   /** Every change after this revision is still in the history. */
@@ -94,6 +102,7 @@ export class Collection {
 
   forgetHistory(revision: number): void {
     this.#history = [];
+    this.#historyBytes = 0;
     this.#dropped = 0;
     this.#historyStart = revision;
     this.#lastChange = revision;
@@ -119,7 +128,9 @@ export class Collection {
     const typeOfWrite = previous ? "MODIFIED" : "ADDED";
     const event: StoreEvent = { type: isRemoval ? "DELETED" : typeOfWrite, entry, previous };
     this.#lastChange = entry.revision;
-    this.#history.push({ event, atMs: nowMs });
+    const bytes = previous?.encodedBytes ?? 0;
+    this.#history.push({ event, atMs: nowMs, bytes });
+    this.#historyBytes += bytes;
     this.#forgetOldEvents(nowMs);
     return event;
   }
@@ -149,7 +160,9 @@ export class Collection {
 
   #forgetOldEvents(nowMs: number): void {
     for (let oldest = this.#history[this.#dropped]; oldest; oldest = this.#history[this.#dropped]) {
-      if (this.#history.length - this.#dropped <= HISTORY_EVENTS && nowMs - oldest.atMs <= HISTORY_MS) break;
+      const hasRoom = this.#history.length - this.#dropped <= HISTORY_EVENTS && this.#historyBytes <= HISTORY_BYTES;
+      if (hasRoom && nowMs - oldest.atMs <= HISTORY_MS) break;
+      this.#historyBytes -= oldest.bytes;
       this.#historyStart = oldest.event.entry.revision;
       this.#history[this.#dropped++] = undefined;
     }

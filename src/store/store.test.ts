@@ -3,7 +3,7 @@ import { scratchDirectory } from "../../test/support/cluster.ts";
 import { change, testStoreContract } from "../../test/support/store-contract.ts";
 import { createLogger } from "../environment/log.ts";
 import { VirtualClock } from "../environment/virtual-clock.ts";
-import { HISTORY_EVENTS, HISTORY_MS } from "./collection.ts";
+import { HISTORY_BYTES, HISTORY_EVENTS, HISTORY_MS } from "./collection.ts";
 import { LocalStore } from "./local-store.ts";
 import { openStore } from "./open.ts";
 import { Records } from "./records.ts";
@@ -35,6 +35,20 @@ test("history is bounded by count and by age", async () => {
   const [last] = await store.commit([change("last", 1)]);
   expect(() => things.eventsAfter(last.revision - 2)).toThrow(/too old/);
   expect(things.eventsAfter(last.revision - 1)).toHaveLength(1);
+});
+
+test("history is bounded in bytes, so rewriting a large object cannot fill the heap", async () => {
+  const store = await open("memory");
+  const text = "x".repeat(HISTORY_BYTES / 64);
+  const revisions = [];
+  for (let count = 0; count < 70; count++) {
+    const [entry] = await store.commit([change("large", text, store.latest("things", "a/large"))]);
+    expect(entry.json.length).toBeGreaterThan(text.length);
+    revisions.push(entry.revision);
+  }
+  const things = store.cache.collection("things");
+  expect(things.eventsAfter(revisions.at(-64))).toHaveLength(63);
+  expect(() => things.eventsAfter(revisions.at(-65))).toThrow(/too old/);
 });
 
 test("the embedded store reopens with the same objects and never reuses a revision", async () => {

@@ -14,8 +14,11 @@ import { VirtualClock } from "../../src/environment/virtual-clock.ts";
 import { createCredentials, issueCertificate } from "../../src/pki/credentials.ts";
 import { parseStoreChoice } from "../../src/store/choice.ts";
 import { HISTORY_MS } from "../../src/store/collection.ts";
+import { EtcdMembers } from "../../src/store/etcd/members.ts";
+import { Txn } from "../../src/store/etcd/protocol.ts";
 import { openStore } from "../../src/store/open.ts";
 import { Records } from "../../src/store/records.ts";
+import { expectOpens, RECORDED_FORMATS, recorded } from "../formats/recordings.ts";
 import { scratchDirectory, startTestCluster } from "../support/cluster.ts";
 import { change, testStoreContract } from "../support/store-contract.ts";
 import { freePorts, startEtcd } from "./support/etcd.ts";
@@ -203,4 +206,20 @@ test("a snapshot moves a cluster from the embedded store to etcd and back, with 
   }
   const everything = await etcd.etcdctl("get", "--prefix", `/${places[1].store.split("/").at(-1)}/`);
   expect([everything.includes("secrets/default/s"), everything.includes(data.value)]).toEqual([true, false]);
+});
+
+test.each(RECORDED_FORMATS)("the keys of format %s open whole, as a working cluster", async (format) => {
+  const [store, dataDir] = [newPrefix(), await scratchDirectory()];
+  const choice = parseStoreChoice({ store });
+  const members = await EtcdMembers.connect(choice);
+  onTestFinished(() => members.close());
+  const { kvs } = JSON.parse(recorded(format, "etcd.json.gz"));
+  // Every commit ends by writing the head, so that comes last.
+  const isHead = ({ key }) => Number(atob(key).endsWith("/data/head"));
+  for (const { key, value = "" } of kvs.sort((a, b) => isHead(a) - isHead(b))) {
+    const put = { key: atob(key).replace("/flotilla", choice.prefix), value: Buffer.from(value, "base64") };
+    await members.write(Txn, { success: [{ put }] });
+  }
+  await writeFile(join(dataDir, "server-id"), recorded(format, "server-id"));
+  await expectOpens(format, { store, dataDir });
 });
