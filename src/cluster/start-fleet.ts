@@ -36,6 +36,7 @@ export function startFleet(options: FleetOptions = {}): Promise<Fleet> {
   return teardown.guarding(async () => {
     const { members: names = [], failoverAfter: wait } = options;
     if (!Array.isArray(names)) throw new UserError("`members` must be a list of names.");
+    if ("from" in options) throw new UserError("A fleet cannot start `from` a snapshot. Prepare it with `apply`.");
     const failoverAfter = wait === undefined || wait === "off" ? wait : millisecondsOf(wait);
     const description = await resolveOptions(options, teardown);
     const clock = createClock(options.clock ?? "real", description.runtime);
@@ -49,7 +50,10 @@ export function startFleet(options: FleetOptions = {}): Promise<Fleet> {
       if (member === undefined) throw new UserError(`There is no member "${name}". There are: ${names.join(", ")}.`);
       const mend = member.link.cut();
       await settle(clock);
-      return faultEndedBy(async () => mend());
+      return faultEndedBy(async () => {
+        mend();
+        await settle(clock);
+      });
     }
 
     const members = fleet.members.map(({ name, cluster, failingImages }): [string, FleetMember] => [

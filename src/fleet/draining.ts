@@ -12,11 +12,10 @@ import { defineController } from "../reconcile/controller.ts";
 import type { Indexer } from "../reconcile/indexes.ts";
 import { isTolerated } from "../rules/taints.ts";
 import { BINDINGS, watchBoth } from "./both-scopes.ts";
-import { trueCondition } from "./fields.ts";
 import { isClusterNews } from "./members/condition.ts";
 import { holdingsOf } from "./scheduling/holdings.ts";
 import { isOurScheduler } from "./scheduling/record.ts";
-import { isJob, runsPods } from "./templates/workloads.ts";
+import { hasJobFinished, isJob, runsPods } from "./templates/workloads.ts";
 
 const DRAINED = "ClusterDrained";
 const TAINT = { key: DRAIN_TAINT, effect: "NoExecute" } as const;
@@ -41,7 +40,7 @@ export function exemptionOf(binding: Binding, cluster: string): string | undefin
   const forEver = placement?.clusterTolerations?.filter(({ tolerationSeconds }) => tolerationSeconds === undefined);
   if (isTolerated(TAINT, forEver)) return `its policy tolerates the taint ${DRAIN_TAINT}`;
   const status = binding.status?.aggregatedStatus?.find(({ clusterName }) => clusterName === cluster)?.status;
-  const hasFinished = isJob(resource) && (trueCondition(status, "Complete") ?? trueCondition(status, "Failed"));
+  const hasFinished = isJob(resource) && hasJobFinished(status);
   return hasFinished ? "it has finished, and moving it would run it again" : undefined;
 }
 

@@ -24,6 +24,8 @@ export const WORK_NAMESPACE = "work.karmada.io/namespace";
 export const WORK_NAME = "work.karmada.io/name";
 export const CONFLICT_RESOLUTION = "work.karmada.io/conflict-resolution";
 export const TEMPLATE_UID = "resourcetemplate.karmada.io/uid";
+/** On a Deployment: each member keeps its own count, as set by its autoscaler. */
+export const RETAIN_REPLICAS = "resourcetemplate.karmada.io/retain-replicas";
 export const MANAGED_LABELS = "resourcetemplate.karmada.io/managed-labels";
 export const MANAGED_ANNOTATIONS = "resourcetemplate.karmada.io/managed-annotations";
 

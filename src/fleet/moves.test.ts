@@ -2,10 +2,10 @@ import { expect, test } from "vitest";
 import { evenly, on, slowDeployment, startTestFleet, weighted } from "../../test/support/fleet.ts";
 import { conditionsOf, named } from "../../test/support/workloads.ts";
 import { Clusters } from "../api/fleet/cluster.ts";
-import { ClusterTaintPolicies, OverridePolicies } from "../api/fleet/policy.ts";
+import { ClusterTaintPolicies, OverridePolicies, PropagationPolicies } from "../api/fleet/policy.ts";
 import { WorkloadRebalancers } from "../api/fleet/work.ts";
 import { Deployments } from "../api/types/apps-v1.ts";
-import { ConfigMaps, Namespaces, Nodes } from "../api/types/core-v1.ts";
+import { ConfigMaps, Namespaces, Nodes, PersistentVolumeClaims, Services } from "../api/types/core-v1.ts";
 import { findCondition } from "../rules/conditions.ts";
 
 const web = named("web");
@@ -44,6 +44,8 @@ test("no move, whatever its cause, takes a ready replica away before its replace
   ];
   for (const [move, outcome] of moves) {
     await move();
+    await fleet.clock.settle();
+    expect(conditionsOf(await fleet.hub.get(Deployments, web)).Available).toMatch(/^True/);
     await fleet.clock.advance(7000);
     expect(await fleet.replicas("web")).toEqual(outcome);
     expect(fewestReady()).toBe(6);
@@ -63,6 +65,46 @@ test("replacements that never start hold a move back, but neither a plain scale-
   expect(await fleet.replicas("web")).toEqual({ eu: 4, us: 4 });
   await fleet.place("web", evenly("eu"));
   expect(await fleet.replicas("web")).toEqual({ eu: 4 });
+});
+
+test("what a policy names beside a workload stays in a member until the pods have left it", async () => {
+  const fleet = await running(evenly("eu", "us"));
+  const claim = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+  await fleet.hub.create(Services, { metadata: web, spec: { ports: [{ port: 80 }] } });
+  // It is never bound, here or anywhere, which must not keep it from moving.
+  await fleet.hub.create(PersistentVolumeClaims, { metadata: web, spec: { ...claim, storageClassName: "absent" } });
+  const companions = [Services, PersistentVolumeClaims];
+  const resourceSelectors = [Deployments, ...companions].map(({ apiVersion, kind }) => ({ apiVersion, kind }));
+  await fleet.change(PropagationPolicies, web, { spec: { resourceSelectors } });
+  async function expectCompanionsIn(...members) {
+    for (const type of companions) expect(Object.keys(await fleet.copies(type, "web", Boolean))).toEqual(members);
+  }
+
+  await fleet.taint("eu", MAINTENANCE);
+  await expectCompanionsIn("eu", "us");
+  await fleet.taint("eu");
+  await fleet.place("web", evenly("us"));
+  await expectCompanionsIn("eu", "us");
+  await fleet.clock.advance(7000);
+  await expectCompanionsIn("us");
+  await fleet.place("web", evenly("ap"));
+  await expectCompanionsIn("us", "ap");
+  await fleet.clock.advance(7000);
+  await expectCompanionsIn("ap");
+});
+
+test("a workload that is evicted from its last affinity group goes back to an earlier one", async () => {
+  const clusterAffinities = ["eu", "us"].map((name) => ({ affinityName: name, clusterNames: [name] }));
+  const fleet = await running({ clusterAffinities }, { names: ["eu", "us"] });
+  for (const [evicting, refuge] of [
+    ["eu", "us"],
+    ["us", "eu"],
+  ]) {
+    await fleet.taint(evicting, MAINTENANCE);
+    await fleet.clock.advance(7000);
+    await fleet.taint(evicting);
+    expect(await fleet.replicas("web")).toEqual({ [refuge]: 6 });
+  }
 });
 
 test("purgeMode Directly lets go at once", async () => {

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { evenly, on, slowDeployment, startTestFleet, weighted } from "../../test/support/fleet.ts";
-import { eventsOf, named, podTemplate, workload } from "../../test/support/workloads.ts";
+import { conditionsOf, eventsOf, named, podTemplate, workload } from "../../test/support/workloads.ts";
 import { OverridePolicies, PropagationPolicies } from "../api/fleet/policy.ts";
 import { DaemonSets, Deployments, StatefulSets } from "../api/types/apps-v1.ts";
 import { Jobs } from "../api/types/batch-v1.ts";
-import { ConfigMaps, PersistentVolumeClaims, Pods, ServiceAccounts, Services } from "../api/types/core-v1.ts";
+import { ConfigMaps, Nodes, PersistentVolumeClaims, Pods, ServiceAccounts, Services } from "../api/types/core-v1.ts";
 import { isConditionTrue } from "../rules/conditions.ts";
 
 const settings = named("settings");
@@ -122,4 +122,49 @@ test("each kind is applied, takes an edit, and has its status summed on the temp
   expect(isConditionTrue((await fleet.hub.get(Jobs, named("sums"))).status.conditions, "Complete")).toBe(true);
   expect((await fleet.hub.get(Pods, named("lone"))).spec.volumes).toBeUndefined();
   expect(fleet.logs).toEqual([]);
+});
+
+test("a Deployment is complete at the count that an override gives it, and requests what it only limits", async () => {
+  const fleet = await startPair();
+  const plaintext = [{ path: "/spec/replicas", operator: "replace", value: 1 }];
+  await fleet.hub.create(OverridePolicies, {
+    metadata: named("few"),
+    spec: { overrideRules: [{ overriders: { plaintext } }] },
+  });
+  const resources = { limits: { cpu: "200m", memory: "64Mi" }, requests: { cpu: "100m" } };
+  await fleet.propagate(Deployments, workload("web", { replicas: 4 }, { container: { resources } }), on("eu", "us"));
+  expect(conditionsOf(await fleet.hub.get(Deployments, named("web")))).toEqual({
+    Available: expect.stringMatching(/^True/),
+    Progressing: expect.stringContaining("NewReplicaSetAvailable"),
+  });
+  const { replicaRequirements } = (await fleet.binding("web-deployment")).spec;
+  expect(replicaRequirements.resourceRequest).toEqual({ cpu: "100m", memory: "64Mi" });
+});
+
+test("a divided Job runs all its completions and no more, however it is paused, widened or moved", async () => {
+  const fleet = await startTestFleet();
+  const sums = named("sums");
+  const template = podTemplate("sums", { restartPolicy: "Never", simulate: { "run-time": "2s" } });
+  const shares = () => fleet.copies(Jobs, "sums", ({ spec }) => spec.completions);
+  const status = async () => (await fleet.hub.get(Jobs, sums)).status;
+  const job = { metadata: sums, spec: { parallelism: 0, completions: 4, template } };
+  await fleet.members.eu.client.patch(
+    Nodes,
+    { name: "node-1" },
+    { type: "merge", body: { spec: { unschedulable: true } } },
+  );
+  await fleet.propagate(Jobs, job, evenly("eu", "us"));
+  await fleet.change(Jobs, sums, { spec: { parallelism: 3 } });
+  expect(await shares()).toEqual({ eu: 2, us: 2 });
+
+  // The one member that is left has done its own share by the time that the other is dropped.
+  await fleet.clock.advance(7000);
+  await fleet.place("sums", evenly("us"));
+  expect(await shares()).toEqual({ us: 4 });
+  expect((await status()).conditions).toBeUndefined();
+  await fleet.clock.advance(9000);
+  expect(await status()).toMatchObject({ succeeded: 4, completionTime: expect.any(String) });
+
+  await fleet.place("sums", evenly("ap"));
+  expect(await shares()).toEqual({ ap: 0 });
 });

@@ -13,10 +13,8 @@ import {
   withKeys,
   withValueAt,
 } from "../fields.ts";
-import { MANAGED_ANNOTATIONS, MANAGED_LABELS } from "../marks.ts";
+import { MANAGED_ANNOTATIONS, MANAGED_LABELS, RETAIN_REPLICAS } from "../marks.ts";
 import { isTokenSecret } from "../templates/content.ts";
-
-const RETAIN_REPLICAS = "resourcetemplate.karmada.io/retain-replicas";
 
 function inSpec(...fields: string[]): Path[] {
   return fields.map((field) => ["spec", field]);

@@ -90,7 +90,11 @@ function attempt(input: PlacementInput, group: Group, problem: Problem): Attempt
     return { group, excluded, outcome: problem.previous };
   }
   if (candidates.length === 0) {
-    const reasons = [...excluded].map(([name, why]) => `${name}: ${why}`).join("; ") || "none has joined";
+    const reasons =
+      [...excluded]
+        .map(([name, why]) => `${name}: ${why}`)
+        .sort()
+        .join("; ") || "none has joined";
     const message = `0/${input.clusters.length} clusters are available: ${reasons}`;
     return { group, excluded, outcome: { reason: "NoClusterFit", message } };
   }

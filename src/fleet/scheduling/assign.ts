@@ -4,7 +4,7 @@ import type { Binding, EvictionTask, TargetCluster } from "../../api/fleet/work.
 import { isBeingDeleted, keyOf } from "../../api/object.ts";
 import { formatTime } from "../../api/time.ts";
 import { annotationOf, orAbsent, withMarks } from "../fields.ts";
-import { type Placed, place } from "../placement/place.ts";
+import { type Placed, type PlaceRequest, place } from "../placement/place.ts";
 import { hasReplicas } from "../templates/workloads.ts";
 import {
   APPLICATION_FAILURE,
@@ -83,7 +83,7 @@ function attempt(
     const shortage = shortages.find(({ cluster }) => cluster === target.name);
     return shortage ? { ...target, replicas: shortage.fits } : target;
   };
-  const placed = place({
+  const request: PlaceRequest = {
     uid: resource.uid ?? "",
     resource,
     placement,
@@ -96,7 +96,8 @@ function attempt(
     fresh: isRebalanceDue(binding),
     affinityName: affinityInUse(binding),
     bounds: annotationOf(binding, REPLICA_BOUNDS),
-  });
+  };
+  const placed = tasks.length > 0 ? placeInAnyGroup(request) : place(request);
 
   const notes = [
     ...started.map(({ fromCluster, reason }) => `Evicting from ${fromCluster}: ${reason}.`),
@@ -114,6 +115,14 @@ function attempt(
     ...handoverMarks(handoverFor(observed, targets, open)),
   };
   return { placed, notes, binding: withMarks({ ...binding, spec }, { annotations }) };
+}
+
+/** Affinity groups are tried from the one in use. What is being evicted may also go back to an earlier one. */
+function placeInAnyGroup(request: PlaceRequest): Placed {
+  const onwards = place(request);
+  if (onwards.scheduled || request.affinityName === undefined) return onwards;
+  const fromTheFirst = place({ ...request, affinityName: undefined });
+  return fromTheFirst.scheduled ? fromTheFirst : onwards;
 }
 
 function isFrom(cluster: string): (task: EvictionTask) => boolean {

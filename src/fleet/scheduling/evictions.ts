@@ -10,10 +10,10 @@ import type { Taint, Toleration } from "../../api/types/core-v1.ts";
 import { findCondition } from "../../rules/conditions.ts";
 import { tolerates } from "../../rules/taints.ts";
 import { drainTerms } from "../draining.ts";
-import { numberAt, trueCondition } from "../fields.ts";
+import { numberAt } from "../fields.ts";
 import { isReady, readinessSinceMs } from "../members/condition.ts";
 import { followsRoom } from "../placement/strategy.ts";
-import { isJob } from "../templates/workloads.ts";
+import { hasJobFinished, isJob } from "../templates/workloads.ts";
 import { assignedReplicasOf, manifestsOf } from "../works/work.ts";
 import { copyStatusOf, type ObservedPlacement } from "./observed.ts";
 import { isDividedWorkload } from "./record.ts";
@@ -109,8 +109,7 @@ function byApplicationFailure(cluster: Cluster, observed: ObservedPlacement): Ev
 
 /** Moving a Job that has finished would run it again. */
 function hasFinishedIn(name: string, { binding, works }: ObservedPlacement): boolean {
-  const status = copyStatusOf(works.get(name));
-  return isJob(binding.spec.resource) && Boolean(trueCondition(status, "Complete") ?? trueCondition(status, "Failed"));
+  return isJob(binding.spec.resource) && hasJobFinished(copyStatusOf(works.get(name)));
 }
 
 /** Those that are due and those that are coming, for every member that holds the workload. */

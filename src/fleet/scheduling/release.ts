@@ -3,7 +3,7 @@ import type { Binding, EvictionTask } from "../../api/fleet/work.ts";
 import { parseTimeMs } from "../../api/time.ts";
 import { orAbsent, withMarks } from "../fields.ts";
 import { isReady } from "../members/condition.ts";
-import { isReplicated } from "../templates/workloads.ts";
+import { isReplicated, keepsPodsRunning } from "../templates/workloads.ts";
 import { releaseCopies, releaseReplicas } from "./handover.ts";
 import { countsOf, type Handover, handoverMarks, handoverOf, isDirect, isMoving } from "./holdings.ts";
 import { type ObservedPlacement, readinessOf } from "./observed.ts";
@@ -34,7 +34,11 @@ function progress(handover: Handover, observed: ObservedPlacement): Handover {
   if (isDividedWorkload(binding) && isReplicated(resource)) {
     return releaseReplicas(handover, countsOf(clusters), readinessOf(observed));
   }
-  return releaseCopies(handover, countsOf(clusters), replicas, readinessOf(observed));
+  // An Ingress or a claim that is not healthy where it is serves nobody, and may never be healthy anywhere else.
+  const isIdle = (name: string): boolean =>
+    !keepsPodsRunning(resource) && observed.works.get(name)?.status?.manifestStatuses?.[0]?.health === "Unhealthy";
+  const from = new Map([...handover.from].filter(([name]) => !isIdle(name)));
+  return releaseCopies({ ...handover, from }, countsOf(clusters), replicas, readinessOf(observed));
 }
 
 /** While the workload cannot be scheduled, nothing is replacing anything, so only a member that leaves lets go. */

@@ -2,7 +2,9 @@
 import { formatTime } from "../../api/time.ts";
 import { isRecord, type JsonRecord, valueAt } from "../../api/values.ts";
 import { digestOf, numberAt, orAbsent, recordsAt, textAt, trueCondition } from "../fields.ts";
-import { type Aggregator, ofTargets, type Report, reachable, times, total, totals } from "./reports.ts";
+import { isDividedWorkload } from "../scheduling/record.ts";
+import { hasJobFinished } from "../templates/workloads.ts";
+import { type Aggregator, ofTargets, type Report, type Reports, reachable, times, total, totals } from "./reports.ts";
 import { daemonSetStatus, deploymentStatus, replicaSetStatus, statefulSetStatus } from "./workloads.ts";
 
 function joined(reports: readonly Report[], ...path: string[]): readonly JsonRecord[] | undefined {
@@ -27,9 +29,19 @@ function outcome(types: readonly string[], reason: string, message: string, nowM
   }));
 }
 
+function isJobComplete(all: Reports): boolean {
+  const { template, binding } = all;
+  const targets = ofTargets(all).filter((report) => report !== undefined);
+  const completed = targets.filter(({ status }) => trueCondition(status, "Complete"));
+  if (completed.length === 0 || completed.length !== binding.spec.clusters?.length) return false;
+  // The members that are left may have done their own shares, and have yet to be given that of one that was dropped.
+  const needsEveryShare = isDividedWorkload(binding) && valueAt(template.spec, ["successPolicy"]) === undefined;
+  return !needsEveryShare || total(completed, "succeeded") >= numberAt(template.spec, "completions");
+}
+
 const jobStatus: Aggregator = (all, nowMs) => {
   const { template, reports } = all;
-  if (trueCondition(template.status, "Complete") ?? trueCondition(template.status, "Failed")) return {};
+  if (hasJobFinished(template.status)) return {};
   const startTime = textAt(template.status, "startTime") ?? times(reports, "startTime")[0];
   // Finished pods may never be uncounted, though the sum falls when a member that has run some is dropped.
   const finished = (counter: string): number => Math.max(total(reports, counter), numberAt(template.status, counter));
@@ -45,8 +57,7 @@ const jobStatus: Aggregator = (all, nowMs) => {
     const message = `The Job failed in ${failed.join(", ")}.`;
     return { ...counted, active: 0, conditions: outcome(["FailureTarget", "Failed"], "JobFailed", message, nowMs) };
   }
-  const targets = ofTargets(all);
-  if (targets.length === 0 || !targets.every((report) => trueCondition(report?.status, "Complete"))) return counted;
+  if (!isJobComplete(all)) return counted;
   const conditions = outcome(
     ["SuccessCriteriaMet", "Complete"],
     "Completed",

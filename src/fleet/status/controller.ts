@@ -21,6 +21,7 @@ function plan({ type, template, binding }: Observed, nowMs: number): Action[] {
     cluster: clusterName,
     status,
     isReachable: health !== "Unknown",
+    isHealthy: health === "Healthy",
   }));
   const current = isRecord(template.status) ? template.status : {};
   const fields = aggregate({ template, binding, reports }, nowMs);

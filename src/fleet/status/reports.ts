@@ -5,7 +5,12 @@ import { sum } from "../../rules/rollout.ts";
 import { numberAt, textAt } from "../fields.ts";
 
 /** The status of one member's copy. That of a member that cannot be reached is the last that it gave. */
-export type Report = { readonly cluster: string; readonly status: unknown; readonly isReachable: boolean };
+export type Report = {
+  readonly cluster: string;
+  readonly status: unknown;
+  readonly isReachable: boolean;
+  readonly isHealthy: boolean;
+};
 
 export type Reports = { readonly template: KubeObject; readonly binding: Binding; readonly reports: readonly Report[] };
 

@@ -5,6 +5,7 @@ import type { JsonRecord } from "../../api/values.ts";
 import { findCondition, withCondition } from "../../rules/conditions.ts";
 import { rolloutBounds, sum } from "../../rules/rollout.ts";
 import { numberAt, recordsAt } from "../fields.ts";
+import { isMoving } from "../scheduling/holdings.ts";
 import { isDemandPlaced, isOurScheduler } from "../scheduling/record.ts";
 import { type Aggregator, ofTargets, type Report, type Reports, reachable, total, totals } from "./reports.ts";
 
@@ -87,10 +88,23 @@ function progress(all: Reports, desired: number, available: number): Verdict {
     : { status: "True", reason: "ReplicaSetUpdated", message: "The members are rolling out the template." };
 }
 
+/** The replicas that the whole fleet should have available. */
+function desiredOf(template: Deployment, all: Reports): number {
+  const targets = all.binding.spec.clusters ?? [];
+  const reports = ofTargets(all);
+  // An override or a member's autoscaler may set another count. A copy that is healthy has all that it wants.
+  const wanted = targets.map(({ replicas = 0 }, index) => {
+    const report = reports[index];
+    if (!report?.isHealthy || !describesTemplate(report, all)) return replicas;
+    const running = numberAt(report.status, "replicas");
+    return isMoving(all.binding) ? Math.min(running, replicas) : running;
+  });
+  const unplaced = (template.spec?.replicas ?? 0) - sum(targets.map(({ replicas = 0 }) => replicas));
+  return sum(wanted) + Math.max(unplaced, 0);
+}
+
 function deploymentConditions(template: Deployment, all: Reports, nowMs: number): readonly DeploymentCondition[] {
-  const assigned = sum(all.binding.spec.clusters?.map(({ replicas = 0 }) => replicas) ?? []);
-  // Duplicated copies add up to more than the template's count, and a refused placement to less.
-  const desired = Math.max(assigned, template.spec?.replicas ?? 0);
+  const desired = desiredOf(template, all);
   const available = total(reachable(all.reports), "availableReplicas");
   const verdicts = {
     Available: availability(template, desired, available),

@@ -1,7 +1,8 @@
+import type { Binding } from "../../api/fleet/work.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { deepEqual, valueAt } from "../../api/values.ts";
-import { digestOf, groupKindOf, memoized, type Path, textAt, withMarks, withValueAt } from "../fields.ts";
-import { NO_CLAIM } from "../marks.ts";
+import { annotationOf, digestOf, groupKindOf, memoized, type Path, textAt, withMarks, withValueAt } from "../fields.ts";
+import { NO_CLAIM, TEMPLATE_DIGEST } from "../marks.ts";
 
 const SERVER_SET = [
   ...["uid", "resourceVersion", "generation", "creationTimestamp", "generateName", "selfLink", "managedFields"],
@@ -63,6 +64,11 @@ export const contentOf: (template: KubeObject) => KubeObject = memoized((templat
 export const contentDigest: (template: KubeObject) => string = memoized((template) =>
   digestOf(withMarks(contentOf(template), NO_CLAIM)),
 );
+
+/** The binding lags its template for a moment after each edit, and for good once its policy is gone. */
+export function isCleared(template: KubeObject, binding: Binding): boolean {
+  return (annotationOf(binding, TEMPLATE_DIGEST) ?? contentDigest(template)) === contentDigest(template);
+}
 
 /** Whether a change to a template is more than a new status. */
 export function isEdit(current: KubeObject | undefined, previous: KubeObject | undefined): boolean {

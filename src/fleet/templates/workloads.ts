@@ -5,11 +5,11 @@ import type { KubeObject } from "../../api/object.ts";
 import { formatBytes, formatMillis } from "../../api/quantity.ts";
 import { DaemonSets, Deployments, ReplicaSets, StatefulSets } from "../../api/types/apps-v1.ts";
 import { CronJobs, Jobs } from "../../api/types/batch-v1.ts";
-import { type PodSpec, Pods } from "../../api/types/core-v1.ts";
+import { type Container, type PodSpec, Pods } from "../../api/types/core-v1.ts";
 import { Ingresses } from "../../api/types/networking-v1.ts";
 import { POD_REFERENCES } from "../../rules/pod-references.ts";
-import { type Amounts, specRequests } from "../../rules/pod-resources.ts";
-import { groupKindOf, numberAt, recordsAt, textAt } from "../fields.ts";
+import { type Amounts, amountsOf, specRequests } from "../../rules/pod-resources.ts";
+import { groupKindOf, numberAt, recordsAt, textAt, trueCondition } from "../fields.ts";
 import type { KindRef } from "./reference.ts";
 
 const REPLICATED = ["Deployment.apps", "StatefulSet.apps", "ReplicaSet.apps"];
@@ -28,8 +28,17 @@ export function hasReplicas(kind: KindRef): boolean {
   return isReplicated(kind) || isJob(kind);
 }
 
+/** Whether the kind's pods are there to serve, and not to finish. */
+export function keepsPodsRunning(kind: KindRef): boolean {
+  return isReplicated(kind) || ["Pod", "DaemonSet.apps"].includes(groupKindOf(kind));
+}
+
 export function runsPods(kind: KindRef): boolean {
-  return hasReplicas(kind) || ["Pod", "DaemonSet.apps", "CronJob.batch"].includes(groupKindOf(kind));
+  return keepsPodsRunning(kind) || isJob(kind) || groupKindOf(kind) === "CronJob.batch";
+}
+
+export function hasJobFinished(status: unknown): boolean {
+  return Boolean(trueCondition(status, "Complete") ?? trueCondition(status, "Failed"));
 }
 
 export function replicasOf(object: KubeObject): number | undefined {
@@ -53,6 +62,17 @@ export function formatAmounts(amounts: Amounts): ResourceAmounts | undefined {
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
+/** A pod requests whatever it only limits. That default is filled in on pods, but not on the templates of pods. */
+function requestsOf(spec: PodSpec): Amounts {
+  const completed = (container: Container): Container => {
+    const { limits, requests } = container.resources ?? {};
+    return { ...container, resources: { requests: { ...limits, ...requests } } };
+  };
+  const containers = spec.containers.map(completed);
+  const requested = specRequests({ ...spec, containers, initContainers: spec.initContainers?.map(completed) });
+  return new Map([...amountsOf(spec.resources?.limits), ...requested]);
+}
+
 export function requirementsOf(object: KubeObject): ReplicaRequirements | undefined {
   const spec = hasReplicas(object) ? podSpecOf(object) : undefined;
   if (spec === undefined) return undefined;
@@ -60,7 +80,7 @@ export function requirementsOf(object: KubeObject): ReplicaRequirements | undefi
   const hardNodeAffinity = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   const claimsNodes = nodeSelector || tolerations || hardNodeAffinity;
   const nodeClaim = claimsNodes ? { nodeSelector, tolerations, hardNodeAffinity } : undefined;
-  const resourceRequest = formatAmounts(specRequests(spec));
+  const resourceRequest = formatAmounts(requestsOf(spec));
   return resourceRequest || nodeClaim ? { resourceRequest, nodeClaim } : undefined;
 }
 

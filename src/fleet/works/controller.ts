@@ -1,12 +1,12 @@
 import { Clusters } from "../../api/fleet/cluster.ts";
 import { executionNamespace } from "../../api/fleet/names.ts";
 import { RolloutPolicies, StagedRollouts } from "../../api/fleet/rollout.ts";
-import { Works } from "../../api/fleet/work.ts";
+import { type Binding, Works } from "../../api/fleet/work.ts";
 import { keyOf, keyOfRef } from "../../api/object.ts";
 import type { Component } from "../../reconcile/component.ts";
 import { defineController } from "../../reconcile/controller.ts";
 import { byNamespace } from "../../reconcile/indexes.ts";
-import { BINDINGS, OVERRIDES, ownKey, watchBoth } from "../both-scopes.ts";
+import { BINDINGS, type BothScopes, OVERRIDES, ownKey, watchBoth } from "../both-scopes.ts";
 import { isClusterNews } from "../members/condition.ts";
 import { unlessNewlyGated } from "../rollouts/gate.ts";
 import { holdingsOf } from "../scheduling/holdings.ts";
@@ -14,6 +14,7 @@ import { awaitsScheduler } from "../scheduling/record.ts";
 import { isEdit } from "../templates/content.ts";
 import { bindingKeyFor, referenceTo } from "../templates/reference.ts";
 import type { Templates } from "../templates/templates.ts";
+import { companionsFreedBy, isCompanionIn } from "./companions.ts";
 import { type ObservedBinding, planWorks } from "./plan.ts";
 import { bindingKeysOf, byBinding } from "./work.ts";
 
@@ -25,9 +26,11 @@ export function workController(templates: Templates): Component {
       templates.onChange((current, previous) => {
         if (current && isEdit(current, previous)) on.enqueue(bindingKeyFor(referenceTo(current)));
       });
-      const bindings = watchBoth(on, BINDINGS, (current, previous) =>
-        isEdit(current, previous) || (previous && awaitsScheduler(previous)) ? ownKey(current, previous) : [],
-      );
+      const bindings: BothScopes<Binding> = watchBoth(on, BINDINGS, (current, previous) => {
+        if (previous === undefined) return ownKey(current, previous);
+        const isNews = isEdit(current, previous) || awaitsScheduler(previous);
+        return isNews ? [keyOf(previous), ...companionsFreedBy(previous, bindings)] : [];
+      });
       const works = on.related(Works, (...both) => (isEdit(...both) ? bindingKeysOf(...both) : []));
       const overrides = watchBoth(on, OVERRIDES, (current, previous) => {
         const namespace = (current ?? previous)?.metadata.namespace;
@@ -57,6 +60,7 @@ export function workController(templates: Templates): Component {
             rollout: rollouts.get(key),
             rolloutPolicies: rolloutPolicies.inNamespace(binding?.metadata.namespace),
             clusterNamed: (name) => clusters.get(name),
+            isCompanionIn: (member) => binding !== undefined && isCompanionIn(member, binding, bindings),
             workAt: (ref) => works.get(keyOfRef(ref)),
           };
         },

@@ -4,20 +4,19 @@ import type { Cluster } from "../../api/fleet/cluster.ts";
 import type { OverridePolicy } from "../../api/fleet/policy.ts";
 import { type Binding, type Work, Works } from "../../api/fleet/work.ts";
 import { isBeingDeleted, type KubeObject, type ObjectRef } from "../../api/object.ts";
-import { valueAt } from "../../api/values.ts";
+import { Jobs } from "../../api/types/batch-v1.ts";
 import { messageOf } from "../../environment/errors.ts";
 import { type Action, remove, together, update, warning } from "../../reconcile/actions.ts";
 import { annotationOf } from "../fields.ts";
-import { bindingMarks, TEMPLATE_DIGEST, TEMPLATE_UID } from "../marks.ts";
+import { bindingMarks, TEMPLATE_UID } from "../marks.ts";
 import { isReady } from "../members/condition.ts";
-import { splitByWeight } from "../placement/apportion.ts";
-import { isDivided } from "../placement/strategy.ts";
 import { type Gated, passageTo, type Source } from "../rollouts/gate.ts";
 import { revisionIn, revisionOf, WORK_REVISION } from "../rollouts/revisions.ts";
 import { type Counts, countsOf, handoverOf, holdingsOf, isDirect } from "../scheduling/holdings.ts";
-import { awaitsScheduler, isOurScheduler } from "../scheduling/record.ts";
-import { contentDigest } from "../templates/content.ts";
+import { awaitsScheduler, isDividedWorkload, isOurScheduler } from "../scheduling/record.ts";
+import { isCleared } from "../templates/content.ts";
 import { hasReplicas, isJob } from "../templates/workloads.ts";
+import { ASSIGNED_COMPLETIONS, shareCompletions } from "./completions.ts";
 import { planWork, renderManifest, type Share, withShare } from "./render.ts";
 import { ASSIGNED_REPLICAS, assignedReplicasOf, clusterOf, manifestsOf, workNameOf, workRef } from "./work.ts";
 
@@ -26,6 +25,8 @@ export type ObservedBinding = Gated & {
   readonly overrides: readonly OverridePolicy[];
   clusterNamed(name: string): Cluster | undefined;
   workAt(ref: ObjectRef): Work | undefined;
+  /** Whether pods of the same policy are in this member, and may need the copy there. */
+  isCompanionIn(member: string): boolean;
 };
 
 type Live = ObservedBinding & { readonly binding: Binding; readonly template: KubeObject };
@@ -39,10 +40,14 @@ export function planWorks(observed: ObservedBinding): Action[] {
   const holdings = reachableHoldings(binding, observed);
   const outdated = live.filter((work) => isOfAnEarlierTemplate(work, binding));
   if (outdated.length > 0) return [together(outdated.map((work) => remove(Works, work)))];
-  const removals = live.filter((work) => !holdings.has(clusterOf(work))).map(withdraw);
+  const isNeededIn = (member: string): boolean => holdings.has(member) || observed.isCompanionIn(member);
+  const removals = live.filter((work) => !isNeededIn(clusterOf(work))).map(withdraw);
   const isTheTemplate = template && template.metadata.uid === (binding.spec.resource.uid ?? template.metadata.uid);
   if (!isTheTemplate || mustBreakFirst(binding, holdings, observed)) return [together(removals)];
-  return [together([...planHeld({ ...observed, binding, template }, holdings), ...removals])];
+  const isDividedJob = Jobs.is(template) && isDividedWorkload(binding);
+  const completions = isDividedJob ? shareCompletions(template, binding.spec.clusters ?? [], works) : undefined;
+  if (completions?.outgrown) return [withdraw(completions.outgrown)];
+  return [together([...planHeld({ ...observed, binding, template }, holdings, completions?.shares), ...removals])];
 }
 
 /** A member that is leaving the fleet keeps a copy only for as long as it takes to replace it. */
@@ -82,13 +87,8 @@ function mustBreakFirst(binding: Binding, holdings: Counts, { works, clusterName
   });
 }
 
-function sharesOf({ binding, template }: Live, holdings: Counts): ReadonlyMap<string, Share> {
-  const { placement, clusters = [] } = binding.spec;
-  const total = valueAt(template, ["spec", "completions"]);
-  const isSplit = placement !== undefined && isDivided(placement);
-  if (!hasReplicas(template) || (isJob(template) && !isSplit)) return new Map();
-  const weights = clusters.map(({ name, replicas = 0 }) => ({ name, weight: replicas }));
-  const completions = typeof total === "number" ? splitByWeight(total, weights, template.metadata.uid) : undefined;
+function sharesOf({ binding, template }: Live, holdings: Counts, completions?: Counts): ReadonlyMap<string, Share> {
+  if (!hasReplicas(template) || (isJob(template) && !isDividedWorkload(binding))) return new Map();
   const shareOf = (name: string, replicas: number): Share => ({
     replicas,
     completions: completions && (completions.get(name) ?? 0),
@@ -96,15 +96,13 @@ function sharesOf({ binding, template }: Live, holdings: Counts): ReadonlyMap<st
   return new Map([...holdings].map(([name, replicas]) => [name, shareOf(name, replicas)]));
 }
 
-function planHeld(observed: Live, holdings: Counts): Action[] {
+function planHeld(observed: Live, holdings: Counts, completions: Counts | undefined): Action[] {
   const { binding, template, overrides, clusterNamed, workAt } = observed;
   const { suspension, conflictResolution, preserveResourcesOnDeletion } = binding.spec;
   const marks = bindingMarks(binding);
-  const shares = sharesOf(observed, holdings);
+  const shares = sharesOf(observed, holdings, completions);
   const workName = workNameOf(binding.spec.resource);
   const assigned = countsOf(binding.spec.clusters);
-  // The binding lags the template for a moment after each edit, and for good once its policy is gone.
-  const isCleared = (annotationOf(binding, TEMPLATE_DIGEST) ?? contentDigest(template)) === contentDigest(template);
 
   /** Undefined if the member is to keep the revision that it has. */
   function sourceFor(cluster: Cluster, existing: Work | undefined): Source | undefined {
@@ -112,7 +110,7 @@ function planHeld(observed: Live, holdings: Counts): Action[] {
     if (passage !== "open") return passage === "shut" ? undefined : passage;
     // What is on its way out is the fallback if its replacement fails, so it does not take the edit that may be why.
     const isLeaving = !assigned.has(cluster.metadata.name) && binding.spec.requiredBy === undefined;
-    const isDue = manifestsOf(existing).length === 0 || (isCleared && !isLeaving);
+    const isDue = manifestsOf(existing).length === 0 || (isCleared(template, binding) && !isLeaving);
     return isDue ? { template, revision: revisionOf(template) } : undefined;
   }
 
@@ -138,6 +136,7 @@ function planHeld(observed: Live, holdings: Counts): Action[] {
       ...marks.annotations,
       [WORK_REVISION]: source?.revision ?? revisionIn(existing),
       [ASSIGNED_REPLICAS]: hasReplicas(template) ? `${replicas}` : undefined,
+      [ASSIGNED_COMPLETIONS]: completions?.get(name)?.toString(),
     };
     try {
       const manifest = manifestFor(cluster, ref, source);

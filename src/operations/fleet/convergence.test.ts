@@ -15,8 +15,17 @@ const report = (clusterName, count, { status, ...rest } = {}) => ({
   ...rest,
 });
 
+function override(path) {
+  const overriders = { plaintext: [{ path, operator: "replace", value: 1 }] };
+  return {
+    kind: "OverridePolicy",
+    metadata: { name: "o" },
+    spec: { targetCluster: { clusterNames: ["us"] }, overriders },
+  };
+}
+
 /** Five replicas as eu 3 and us 2, where eu is always up to date. */
-function look({ others = [report("us", 2)], total = 5, replicas = 5, overrides = [], condition }) {
+function look({ others = [report("us", 2)], total = 5, replicas = 5, overrides = [], condition, annotations }) {
   const template = {
     apiVersion: "apps/v1",
     kind: "Deployment",
@@ -25,7 +34,7 @@ function look({ others = [report("us", 2)], total = 5, replicas = 5, overrides =
     status: { ...counters(total), observedGeneration: 2 },
   };
   const binding = {
-    metadata: { generation: 4 },
+    metadata: { generation: 4, annotations },
     spec: {
       placement: {},
       replicas: 5,
@@ -47,8 +56,7 @@ function look({ others = [report("us", 2)], total = 5, replicas = 5, overrides =
 
 test("nothing holds up a fleet that matches its template, overrides included", () => {
   expect(look({})).toBeUndefined();
-  const overriders = { plaintext: [{ path: "/spec/replicas", operator: "replace", value: 1 }] };
-  const overrides = [{ metadata: { name: "o" }, spec: { targetCluster: { clusterNames: ["us"] }, overriders } }];
+  const overrides = [override("/spec/replicas")];
   expect(look({ overrides, others: [report("us", 1)], total: 4 })).toBeUndefined();
 });
 
@@ -64,6 +72,8 @@ test.each([
   [{ others: [report("us", 3)], total: 6 }, "with 1 too many"],
   [{ others: [report("us", 2), report("ap", 1)], total: 6 }, "ap: its copy has yet to be removed"],
   [{ total: 4 }, "replicas 4 on the hub, but 5 in its members"],
+  [{ annotations: { "flotilla.dev/template-digest": "older" } }, "until a propagation policy claims it again"],
+  [{ others: [], overrides: [override("/spec/missing/field")] }, "us: OverridePolicy o cannot be applied"],
   [{ replicas: 15 }, "not scheduled yet"],
   [{ condition: { status: "False", reason: "NoClusterFit" } }, "is not scheduled: NoClusterFit"],
 ])("a difference is named: %#", (state, words) => {

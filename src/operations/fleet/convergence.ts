@@ -3,9 +3,12 @@ import type { Cluster } from "../../api/fleet/cluster.ts";
 import type { OverridePolicy } from "../../api/fleet/policy.ts";
 import type { Binding } from "../../api/fleet/work.ts";
 import type { KubeObject } from "../../api/object.ts";
-import { isRecord, valueAt } from "../../api/values.ts";
+import { valueAt } from "../../api/values.ts";
 import { messageOf } from "../../environment/errors.ts";
+import { claimantKeyOf, RETAIN_REPLICAS } from "../../fleet/marks.ts";
 import { applyOverrides } from "../../fleet/overrides/apply.ts";
+import { contentOf, isCleared } from "../../fleet/templates/content.ts";
+import { withShare } from "../../fleet/works/render.ts";
 import { findCondition } from "../../rules/conditions.ts";
 import { sum } from "../../rules/rollout.ts";
 import type { Holdup } from "../operation.ts";
@@ -20,7 +23,6 @@ export type FleetView = {
   readonly overrides: readonly OverridePolicy[];
 };
 
-const RETAIN_REPLICAS = "resourcetemplate.karmada.io/retain-replicas";
 const SUMMED_COUNTERS = ["replicas", "updatedReplicas", "readyReplicas", "availableReplicas"];
 /** The kinds whose status the hub adds up. */
 const SUMMED_KINDS = ["Deployment", "StatefulSet", "ReplicaSet", "DaemonSet"];
@@ -34,43 +36,52 @@ function replicasOf(object: KubeObject): number | undefined {
   return isSummed(object) && typeof replicas === "number" ? replicas : undefined;
 }
 
-/** Its share, unless an override or the member's own autoscaler sets another count. Throws if an override fails. */
-function wantedIn(copy: Copy, { template, clusters, overrides }: FleetView): number | undefined {
+/** The template as this member should have it. Throws if an override fails. */
+function manifestFor(copy: Copy, { template, clusters, overrides }: FleetView): KubeObject {
   const cluster = clusters.find(({ metadata }) => metadata.name === copy.cluster);
-  if (replicasOf(template) === undefined || !isRecord(template.spec)) return undefined;
-  if (template.metadata.labels?.[RETAIN_REPLICAS] === "true") return counterIn(copy.report?.status, "replicas");
-  const share = { ...template, spec: { ...template.spec, replicas: copy.assigned } };
-  return cluster ? replicasOf(applyOverrides(share, cluster, overrides)) : copy.assigned;
+  const share = replicasOf(template) === undefined ? undefined : { replicas: copy.assigned };
+  const manifest = withShare(contentOf(template), share);
+  return cluster ? applyOverrides(manifest, cluster, overrides) : manifest;
 }
 
-function replicaDifference(copy: Copy, view: FleetView): string | undefined {
+function replicaDifference(copy: Copy, manifest: KubeObject): string | undefined {
+  const running = counterIn(copy.report?.status, "replicas");
+  const wanted = manifest.metadata.labels?.[RETAIN_REPLICAS] === "true" ? running : replicasOf(manifest);
+  if (wanted === undefined) return undefined;
+  const surplus = running - wanted;
+  if (copy.ready === wanted && surplus === 0) return undefined;
+  return `${copy.ready} of ${counted(wanted, "replica")} ready${surplus > 0 ? `, with ${surplus} too many` : ""}`;
+}
+
+function differenceIn(copy: Copy, view: FleetView): string | undefined {
+  if (!copy.isAssigned) return `its copy has yet to be removed, and has ${copy.ready} ready`;
   try {
-    const wanted = wantedIn(copy, view);
-    if (wanted === undefined) return undefined;
-    const surplus = counterIn(copy.report?.status, "replicas") - wanted;
-    if (copy.ready === wanted && surplus === 0) return undefined;
-    return `${copy.ready} of ${counted(wanted, "replica")} ready${surplus > 0 ? `, with ${surplus} too many` : ""}`;
+    return differenceFrom(manifestFor(copy, view), copy, view);
   } catch (error) {
     return messageOf(error);
   }
 }
 
-function differenceIn(copy: Copy, view: FleetView): string | undefined {
+function differenceFrom(manifest: KubeObject, copy: Copy, view: FleetView): string | undefined {
   const { report } = copy;
   const generation = Number(view.template.metadata.generation ?? 0);
   const copied = counterIn(report?.status, "resourceTemplateGeneration");
-  if (!copy.isAssigned) return `its copy has yet to be removed, and has ${copy.ready} ready`;
   if (!report?.applied) return detailed("its copy is not applied", report?.appliedMessage);
   if (report.health === "Unknown") return "it has not reported on its copy, or cannot be reached";
   if (isSummed(view.template) && copied < generation) {
     return `its copy is of generation ${copied} of the template, not ${generation}`;
   }
-  return replicaDifference(copy, view) ?? (report.health === "Healthy" ? undefined : "its copy is not yet healthy");
+  return replicaDifference(copy, manifest) ?? (report.health === "Healthy" ? undefined : "its copy is not yet healthy");
 }
 
 function schedulingHoldup(binding: Binding, template: KubeObject): string | undefined {
   const { metadata, spec, status } = binding;
   const scheduled = findCondition(status?.conditions, "Scheduled");
+  const hasUnsentEdit = !isCleared(template, binding);
+  if (hasUnsentEdit && claimantKeyOf(template) === undefined && spec.requiredBy === undefined) {
+    return "has a change that will not reach its copies until a propagation policy claims it again";
+  }
+  if (hasUnsentEdit) return "has a change that is not scheduled yet";
   if (spec.placement === undefined) return undefined;
   if (scheduled?.status === "False") return detailed("is not scheduled", scheduled.reason, scheduled.message);
   const hasCount = replicasOf(template) === undefined || replicasOf(template) === (spec.replicas ?? 0);

@@ -1,3 +1,4 @@
+import { escapeFieldValue } from "../../api/field-selector.ts";
 import { Clusters } from "../../api/fleet/cluster.ts";
 import { bindingRefOf, bindingTypeIn } from "../../api/fleet/names.ts";
 import { ClusterOverridePolicies, OverridePolicies } from "../../api/fleet/policy.ts";
@@ -14,7 +15,7 @@ import { readyIn } from "./copies.ts";
 type Goal = OperationOptions & WaitingOptions & { readonly scaledTo?: number };
 
 function only({ namespace, name }: ObjectRef): { namespace?: string; fieldSelector: string } {
-  return { namespace, fieldSelector: `metadata.name=${name}` };
+  return { namespace, fieldSelector: `metadata.name=${escapeFieldValue(name)}` };
 }
 
 /**
