@@ -1,5 +1,8 @@
+import { withCache } from "../environment/bounded-map.ts";
 import { stringifyJson } from "./json.ts";
 import type { KubeObject } from "./object.ts";
+import type { ManagedFieldsEntry } from "./types/meta-v1.ts";
+import { isList, isRecord } from "./values.ts";
 
 /**
  * An object with its JSON, which is made once and then shared by the disk, lists and every watcher.
@@ -41,9 +44,9 @@ export class Encoded {
 
   #encode(): Buffer {
     const { kind, apiVersion, metadata, ...fields } = this.object;
-    const { resourceVersion, ...otherMetadata } = metadata;
+    const { resourceVersion } = metadata;
     const head = `{"kind":${JSON.stringify(kind)},"apiVersion":${JSON.stringify(apiVersion)},`;
-    const metadataRest = stringifyJson(otherMetadata).slice(1);
+    const metadataRest = unversionedJson(metadata).slice(1);
     const comma = metadataRest === "}" ? "" : ",";
     const version = resourceVersion === undefined ? "" : `"resourceVersion":${JSON.stringify(resourceVersion)}${comma}`;
     const fieldsRest = stringifyJson(fields).slice(1);
@@ -56,3 +59,21 @@ export class Encoded {
 }
 
 const METADATA_OPENING = '"metadata":{';
+
+/** Field sets are near half of a pod's JSON, and objects of the same shape share theirs. */
+const fieldSetJson = withCache(64, stringifyJson);
+
+/** Adds a field to the JSON of an object. */
+function withField(json: string, name: string, valueJson: string): string {
+  return `${json.slice(0, -1)}${json === "{}" ? "" : ","}"${name}":${valueJson}}`;
+}
+
+function entryJson({ fieldsV1, ...entry }: ManagedFieldsEntry): string {
+  const json = stringifyJson(entry);
+  return fieldsV1 === undefined ? json : withField(json, "fieldsV1", fieldSetJson(fieldsV1));
+}
+
+function unversionedJson({ resourceVersion: _, managedFields, ...metadata }: KubeObject["metadata"]): string {
+  if (!isList(managedFields) || !managedFields.every(isRecord)) return stringifyJson({ ...metadata, managedFields });
+  return withField(stringifyJson(metadata), "managedFields", `[${managedFields.map(entryJson).join(",")}]`);
+}

@@ -35,3 +35,18 @@ export class BoundedMap<Key, Value> {
     this.#older.delete(key);
   }
 }
+
+/** A pure function that remembers its latest answers. An object counts by its identity, and so must never change. */
+export function withCache<Argument, Answer>(
+  limit: number,
+  compute: (argument: Argument) => Answer,
+): (argument: Argument) => Answer {
+  const answers = new BoundedMap<Argument, Answer>(limit);
+  return (argument) => {
+    const known = answers.get(argument);
+    if (known !== undefined) return known;
+    const answer = compute(argument);
+    if (answer !== undefined) answers.set(argument, answer);
+    return answer;
+  };
+}

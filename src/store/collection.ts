@@ -1,5 +1,6 @@
 import { expired } from "../api/errors.ts";
-import { SortedKeys } from "./sorted-keys.ts";
+import { Listeners, type Partition } from "./listeners.ts";
+import { SortedKeys, toggled } from "./sorted-keys.ts";
 import type { Entry } from "./store.ts";
 
 /** A committed change. For a deletion, `entry` is the last object at the deletion's revision. */
@@ -28,7 +29,7 @@ export class Collection {
   readonly #entries = new Map<string, Entry>();
   readonly #allKeys = new SortedKeys();
   readonly #keysByNamespace = new Map<string, SortedKeys>();
-  readonly #listeners = new Map<(event: StoreEvent) => void, (() => void) | undefined>();
+  readonly #listeners = new Listeners();
   #history: (Remembered | undefined)[] = [];
   #historyBytes = 0;
   /** How many slots at the start of the history have been emptied. */
@@ -67,10 +68,9 @@ export class Collection {
     for (const { entry, previous } of this.eventsAfter(revision).reverse()) {
       if (namespace === undefined || entry.object.metadata.namespace === namespace) asItWas.set(entry.key, previous);
     }
-    const current = this.#keysIn(namespace);
-    const revived = [...asItWas.keys()].filter((key) => !this.#entries.has(key));
+    const cameOrWent = [...asItWas.keys()].filter((key) => this.#entries.has(key) === (asItWas.get(key) === undefined));
     return {
-      keys: revived.length === 0 ? current : [...current, ...revived].sort(),
+      keys: toggled(this.#keysIn(namespace), cameOrWent),
       get: (key) => (asItWas.has(key) ? asItWas.get(key) : this.#entries.get(key)),
     };
   }
@@ -89,15 +89,15 @@ export class Collection {
 
   /**
    * Returns a function that stops the listening. If the store ever has to skip changes, `onGap` is called first;
-   * a listener that stays then hears the net difference.
+   * a listener that stays then hears the net difference. With a partition, it hears only of objects that are in it or
+   * have just left it.
    */
-  listen(listener: (event: StoreEvent) => void, onGap?: () => void): () => void {
-    this.#listeners.set(listener, onGap);
-    return () => this.#listeners.delete(listener);
+  listen(hear: (event: StoreEvent) => void, onGap?: () => void, partition?: Partition): () => void {
+    return this.#listeners.add({ hear, onGap }, partition);
   }
 
   announceGap(): void {
-    for (const onGap of this.#listeners.values()) onGap?.();
+    this.#listeners.announceGap();
   }
 
   forgetHistory(revision: number): void {
@@ -108,10 +108,12 @@ export class Collection {
     this.#lastChange = revision;
   }
 
-  /** Adds an entry that was stored before the server started. */
+  /** Adds or replaces an entry, and leaves no trace in the history. */
   load(entry: Entry): void {
     const { namespace } = entry.object.metadata;
+    const isKnown = this.#entries.has(entry.key);
     this.#entries.set(entry.key, entry);
+    if (isKnown) return;
     this.#allKeys.add(entry.key);
     if (namespace === undefined) return;
     const keys = this.#keysByNamespace.get(namespace) ?? new SortedKeys();
@@ -123,7 +125,6 @@ export class Collection {
   apply(entry: Entry, isRemoval: boolean, nowMs: number): StoreEvent {
     const previous = this.#entries.get(entry.key);
     if (isRemoval) this.#remove(entry);
-    else if (previous) this.#entries.set(entry.key, entry);
     else this.load(entry);
     const typeOfWrite = previous ? "MODIFIED" : "ADDED";
     const event: StoreEvent = { type: isRemoval ? "DELETED" : typeOfWrite, entry, previous };
@@ -136,13 +137,7 @@ export class Collection {
   }
 
   announce(event: StoreEvent, onFailure: (error: unknown) => void): void {
-    for (const listener of this.#listeners.keys()) {
-      try {
-        listener(event);
-      } catch (error) {
-        onFailure(error);
-      }
-    }
+    this.#listeners.announce(event, onFailure);
   }
 
   #keysIn(namespace: string | undefined): readonly string[] {
@@ -152,7 +147,7 @@ export class Collection {
   #remove({ key, object }: Entry): void {
     const namespace = object.metadata.namespace ?? "";
     const keys = this.#keysByNamespace.get(namespace);
-    this.#entries.delete(key);
+    if (!this.#entries.delete(key)) return;
     this.#allKeys.delete(key);
     keys?.delete(key);
     if (keys?.size === 0) this.#keysByNamespace.delete(namespace);

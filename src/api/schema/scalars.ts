@@ -1,3 +1,4 @@
+import { withCache } from "../../environment/bounded-map.ts";
 import { formatDuration, parseDurationMs } from "../duration.ts";
 import { canonicalQuantity, MALFORMED_QUANTITY } from "../quantity.ts";
 import type { ScalarSchema } from "./schema.ts";
@@ -54,8 +55,9 @@ export function canonicalScalar(type: ScalarType, value: unknown): unknown {
     case "duration":
       return typeof value === "string" ? canonicalDuration(value) : undefined;
     case "time":
+      return typeof value === "string" ? canonicalSeconds(value) : undefined;
     case "micro-time":
-      return typeof value === "string" ? canonicalTime(value, type === "micro-time") : undefined;
+      return typeof value === "string" ? canonicalTime(value, true) : undefined;
   }
 }
 
@@ -118,6 +120,9 @@ function canonicalTime(text: string, withMicroseconds: boolean): string | undefi
   // The zone may have moved the time out of the years that have four digits.
   return RFC_3339.test(utc) ? utc : undefined;
 }
+
+/** Most times in a write are the present one. */
+const canonicalSeconds = withCache(16, (text: string) => canonicalTime(text, false));
 
 /** `Date` reads the 30th of February as a day in March. */
 function dateExists(date: string): boolean {

@@ -1,4 +1,5 @@
 import { ApiError } from "../../api/errors.ts";
+import { Pacer } from "./pacer.ts";
 import type { RequestLine } from "./request-line.ts";
 
 export type HttpLimits = {
@@ -30,6 +31,7 @@ function tooBusy(): ApiError {
 class Lane {
   readonly #limits: HttpLimits;
   readonly #waiting = new Set<() => void>();
+  readonly #pacer = new Pacer();
   accepted = 0;
   #running = 0;
 
@@ -47,6 +49,7 @@ class Lane {
       if (this.#running < this.#limits.running) this.#running++;
       else await this.#awaitTurn();
       hasTurn = true;
+      await this.#pacer.next();
       return await serve(input);
     } finally {
       this.accepted--;

@@ -1,6 +1,7 @@
 import type { ListSchema, Schema } from "../../api/schema/schema.ts";
 import { deepEqual, isList, isRecord, type JsonRecord, own } from "../../api/values.ts";
-import { type FieldSet, isEmptyRecord, LEAF, SetBuilder } from "./field-set.ts";
+import { type FieldSet, isEmptyRecord, LEAF, SELF, SetBuilder } from "./field-set.ts";
+import { Shape } from "./intern.ts";
 import { fieldStep, hasDivisibleFields, hasDivisibleItems, itemsByStep, schemaOfField } from "./steps.ts";
 
 /** The paths that a write added or gave a new value, and those that it removed. */
@@ -28,17 +29,24 @@ function hasFields(value: unknown): boolean {
   return isRecord(value) && !isEmptyRecord(value);
 }
 
-/** The path of every part of a value, at every depth. */
+/** The path of every part of a value, at every depth. It is most of what a create owns, so it is born interned. */
 function allPaths(schema: Schema, value: unknown): FieldSet {
   if (value === undefined) return undefined;
   if (typeof value !== "object") return LEAF;
-  const paths = new SetBuilder();
+  const empty = Shape.empty();
+  let paths = empty;
   if (isRecord(value) && hasDivisibleFields(schema)) {
-    for (const name in value) paths.add(fieldStep(name), allPaths(schemaOfField(schema, name), value[name]));
+    for (const name in value) {
+      const child = allPaths(schemaOfField(schema, name), value[name]);
+      if (child) paths = paths.with(fieldStep(name), child);
+    }
   } else if (hasDivisibleItems(schema)) {
-    for (const [step, items] of itemsByStep(schema, value)) paths.add(step, pathsOfItems(schema, items));
+    for (const [step, items] of itemsByStep(schema, value)) {
+      const child = pathsOfItems(schema, items);
+      if (child) paths = paths.with(step, child);
+    }
   }
-  return paths.build(true);
+  return paths === empty ? LEAF : paths.with(SELF, LEAF).set;
 }
 
 /** Items that share a key cannot be told apart, so together they are one indivisible part. */

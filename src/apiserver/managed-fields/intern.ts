@@ -1,41 +1,79 @@
 import { isRecord, type JsonRecord } from "../../api/values.ts";
 import { childOf, isEmptyRecord, LEAF } from "./field-set.ts";
 
-/** The table is emptied when its keys reach this many characters. Trees already shared stay shared. */
-const MAX_TABLE_CHARACTERS = 500_000;
+/** The table is emptied when it has grown to about this size. Trees already shared stay shared. */
+const MAX_TABLE_BYTES = 4_000_000;
+const BYTES_PER_SHAPE = 400;
 
-/** Interned nodes, by their steps and their children's numbers. They are immutable, so clusters can share them. */
-const table = new Map<string, JsonRecord>();
-const numbers = new WeakMap<JsonRecord, number>();
-let tableCharacters = 0;
-let lastNumber = 0;
+const interned = new WeakSet<JsonRecord>();
 
 /**
- * The one copy of a field set, with its steps sorted. managedFields are most of a pod, and the pods of a ReplicaSet
- * have the same ones but for their addresses, which are keys in `status.podIPs`. So each subtree is interned too.
+ * A node of a field set, spelled out one child at a time. Spelling the same children again arrives at the same shape,
+ * and allocates nothing. Shapes are immutable, so clusters can share them.
  */
-export function intern(set: JsonRecord): JsonRecord {
-  if (set === LEAF || isEmptyRecord(set)) return LEAF;
-  if (numbers.has(set)) return set;
-  const children: [string, JsonRecord][] = [];
-  let key = "";
-  for (const step in set) {
-    const child = intern(childOf(set, step) ?? LEAF);
-    children.push([step, child]);
-    key += `${child === LEAF ? 0 : numbers.get(child)},${step.length},${step}`;
+export class Shape {
+  static #empty = new Shape(undefined, "", LEAF);
+  static #tableBytes = 0;
+
+  readonly #parent: Shape | undefined;
+  readonly #step: string;
+  readonly #child: JsonRecord;
+  #longer: Map<string, Map<JsonRecord, Shape>> | undefined;
+  #set: JsonRecord | undefined;
+
+  private constructor(parent: Shape | undefined, step: string, child: JsonRecord) {
+    this.#parent = parent;
+    this.#step = step;
+    this.#child = child;
   }
-  return table.get(key) ?? remember(key, Object.fromEntries(children.sort(([a], [b]) => (a < b ? -1 : 1))));
+
+  static empty(): Shape {
+    if (Shape.#tableBytes > MAX_TABLE_BYTES) {
+      Shape.#empty = new Shape(undefined, "", LEAF);
+      Shape.#tableBytes = 0;
+    }
+    return Shape.#empty;
+  }
+
+  /** The child must be interned. */
+  with(step: string, child: JsonRecord): Shape {
+    return this.#longer?.get(step)?.get(child) ?? this.#extend(step, child);
+  }
+
+  /** The one set that has these children, with its steps sorted. */
+  get set(): JsonRecord {
+    this.#set ??= this.#build();
+    return this.#set;
+  }
+
+  #extend(step: string, child: JsonRecord): Shape {
+    const shape = new Shape(this, step, child);
+    this.#longer ??= new Map();
+    this.#longer.set(step, (this.#longer.get(step) ?? new Map<JsonRecord, Shape>()).set(child, shape));
+    Shape.#tableBytes += BYTES_PER_SHAPE + step.length;
+    return shape;
+  }
+
+  #build(): JsonRecord {
+    const children: [string, JsonRecord][] = [];
+    for (let shape: Shape = this; shape.#parent; shape = shape.#parent) children.push([shape.#step, shape.#child]);
+    if (children.length === 0) return LEAF;
+    const set = Object.fromEntries(children.sort(([a], [b]) => (a < b ? -1 : 1)));
+    interned.add(set);
+    return set;
+  }
 }
 
-function remember(key: string, node: JsonRecord): JsonRecord {
-  if (tableCharacters + key.length > MAX_TABLE_CHARACTERS) {
-    table.clear();
-    tableCharacters = 0;
-  }
-  table.set(key, node);
-  tableCharacters += key.length;
-  numbers.set(node, ++lastNumber);
-  return node;
+/**
+ * The one copy of a field set. managedFields are most of a pod, and the pods of a ReplicaSet have the same ones but
+ * for their addresses, which are keys in `status.podIPs`. So each subtree is interned too.
+ */
+export function intern(set: JsonRecord): JsonRecord {
+  if (set === LEAF || interned.has(set)) return set;
+  if (isEmptyRecord(set)) return LEAF;
+  let shape = Shape.empty();
+  for (const step in set) shape = shape.with(step, intern(childOf(set, step) ?? LEAF));
+  return shape.set;
 }
 
 /** For an object just read from storage: the same object, sharing its field sets with the others. */

@@ -5,12 +5,17 @@
 import { parseJson, stringifyJson } from "../../api/json.ts";
 import type { ListSchema, Schema } from "../../api/schema/schema.ts";
 import { isList, isRecord, type JsonRecord, own } from "../../api/values.ts";
+import { withCache } from "../../environment/bounded-map.ts";
 
 const ANY: Schema = { type: "any" };
-const ESCAPED_BY_GO = /[<>&\u2028\u2029]/g;
+const LONGEST_REMEMBERED = 256;
+
+/** A step is used as a key, and a string that has been one before is much the quicker to look up. */
+const rememberedFieldStep = withCache(4096, (name: string) => `f:${name}`);
+const rememberedText = withCache(4096, (text: string) => stringifyJson(text));
 
 export function fieldStep(name: string): string {
-  return `f:${name}`;
+  return name.length > LONGEST_REMEMBERED ? `f:${name}` : rememberedFieldStep(name);
 }
 
 export function hasDivisibleFields(schema: Schema): boolean {
@@ -58,8 +63,9 @@ export function itemsByStep(schema: ListSchema, list: unknown): Map<string, unkn
 
 /** JSON as Go writes it, with sorted keys and HTML's characters escaped, so that equal values have equal text. */
 export function canonicalJson(value: unknown): string {
+  if (typeof value === "string" && value.length <= LONGEST_REMEMBERED) return rememberedText(value);
   if (isList(value)) return `[${value.map(canonicalJson).join(",")}]`;
-  if (!isRecord(value)) return stringifyJson(value).replace(ESCAPED_BY_GO, unicodeEscape);
+  if (!isRecord(value)) return stringifyJson(value);
   const fields = sortedKeys(value).map((key) => `${canonicalJson(key)}:${canonicalJson(value[key])}`);
   return `{${fields.join(",")}}`;
 }
@@ -68,10 +74,6 @@ function sortedKeys(record: JsonRecord): string[] {
   return Object.keys(record)
     .filter((key) => record[key] !== undefined)
     .sort();
-}
-
-function unicodeEscape(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 
 /** A path as conflicts name it: `.spec.containers[name="web"].image`. */

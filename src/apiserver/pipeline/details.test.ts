@@ -67,3 +67,38 @@ test("a FlowSchema says whether its priority level exists", async () => {
   await client.create(PriorityLevelConfigurations, { metadata: ref, spec });
   expect(await conditions()).toMatchObject([{ type: "Dangling", status: "False", reason: "Found" }]);
 });
+
+test("later pages show the collection as the first saw it, and count what remains of that", async () => {
+  const { client, http } = await startPodApi();
+  const create = (name) => client.create(ConfigMaps, { metadata: { namespace, name } });
+  for (const name of ["a", "c", "e", "g"]) await create(name);
+  const first = await client.list(ConfigMaps, { namespace, limit: 1 });
+  await Promise.all([create("b"), create("f"), client.delete(ConfigMaps, { namespace, name: "e" })]);
+  const { body } = await http("GET", `/api/v1/namespaces/default/configmaps?limit=2&continue=${first.continue}`);
+  expect(body.items.map(({ metadata }) => metadata.name)).toEqual(["c", "e"]);
+  expect(body.metadata.remainingItemCount).toBe(1);
+});
+
+test("watches by one field each hear of their own objects, as those come and go", async () => {
+  const { client, http } = await startPodApi();
+  const { resourceVersion } = await client.list(Pods);
+  const heard = [];
+  const stop = new AbortController();
+  const watches = ["", "a", "b"].map((node) => {
+    const query = { resourceVersion, fieldSelector: `spec.nodeName=${node}` };
+    return client.watch(Pods, query, ({ type }) => heard.push(`${type} on "${node}"`), stop.signal);
+  });
+  const { metadata } = await client.create(Pods, podOf());
+  await http("POST", "/api/v1/namespaces/default/bindings", {
+    body: { metadata: { name: "web" }, target: { name: "a" } },
+  });
+  await client.delete(Pods, metadata, { gracePeriodSeconds: 0 });
+  stop.abort();
+  await Promise.all(watches);
+  expect(heard.filter((line) => !line.startsWith("MODIFIED")).sort()).toEqual([
+    'ADDED on ""',
+    'ADDED on "a"',
+    'DELETED on ""',
+    'DELETED on "a"',
+  ]);
+});

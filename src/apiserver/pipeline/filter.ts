@@ -3,6 +3,7 @@ import { parseFieldSelector } from "../../api/field-selector.ts";
 import { matchesRequirements, parseLabelSelector } from "../../api/labels.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { own } from "../../api/values.ts";
+import type { Partition } from "../../store/listeners.ts";
 import type { Resource } from "../resource.ts";
 import type { Call } from "./call.ts";
 
@@ -11,18 +12,32 @@ export type Filter = {
   readonly name: string | undefined;
   /** Undefined if the request has no selector. */
   readonly matches: ((object: KubeObject) => boolean) | undefined;
+  /** Holds every stored object that the request can be about, and as few others as is easy to arrange. */
+  readonly partition: Partition | undefined;
 };
 
+type FieldTest = Partition & { readonly equals: boolean };
+
+const readName = ({ metadata }: KubeObject): string => metadata.name;
+const readNamespace = ({ metadata }: KubeObject): string => metadata.namespace ?? "";
+
 function readerOf(resource: Resource, field: string): (object: KubeObject) => string {
-  if (field === "metadata.name") return ({ metadata }) => metadata.name;
-  if (field === "metadata.namespace" && (resource.type.namespaced || !resource.selectable))
-    return ({ metadata }) => metadata.namespace ?? "";
+  if (field === "metadata.name") return readName;
+  if (field === "metadata.namespace" && (resource.type.namespaced || !resource.selectable)) return readNamespace;
   const read = own(resource.selectable, field);
   if (read === undefined) throw badRequest(`field label not supported: ${field}`);
   return read;
 }
 
-export function filterOf({ resource, request }: Call): Filter {
+function partitionOf({ resource, request }: Call, tests: readonly FieldTest[]): Partition | undefined {
+  // Other fields may stand elsewhere in the version that is stored.
+  const isOfStored = ({ read }: FieldTest): boolean => resource.conversion === undefined || read === readName;
+  const test = tests.find((each) => each.equals && isOfStored(each));
+  return test ?? (request.namespace === undefined ? undefined : { read: readNamespace, value: request.namespace });
+}
+
+export function filterOf(call: Call): Filter {
+  const { resource, request } = call;
   const { labelSelector, fieldSelector } = request.options;
   const labels = labelSelector ? parseLabelSelector(labelSelector) : [];
   const fields = fieldSelector ? parseFieldSelector(fieldSelector) : [];
@@ -34,5 +49,6 @@ export function filterOf({ resource, request }: Call): Filter {
   return {
     name: fields.find(({ field, equals }) => field === "metadata.name" && equals)?.value,
     matches: labels.length + fields.length > 0 ? matches : undefined,
+    partition: partitionOf(call, tests),
   };
 }

@@ -3,7 +3,7 @@ import { ApiError, badRequest, expired, isExpired, notFound } from "../../api/er
 import { parseJson } from "../../api/json.ts";
 import { keyOf, keyOfRef } from "../../api/object.ts";
 import { valueAt } from "../../api/values.ts";
-import type { Entry } from "../../store/store.ts";
+import { Remainder } from "../../store/remainder.ts";
 import { type Call, keyIn, nameIn, type Outcome } from "./call.ts";
 import { type Filter, filterOf } from "./filter.ts";
 import { checkListOptions, revisionIn } from "./options.ts";
@@ -49,32 +49,17 @@ function positionOf(call: Call): Position {
   return { revision: isExact ? revision : call.storage.store.cache.revision, after: "" };
 }
 
-function firstIndexAfter(keys: readonly string[], after: string): number {
-  let low = 0;
-  let high = keys.length;
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((keys[middle] ?? "") <= after) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-
 /** The entries in the request's namespace from a position on, as they were at its revision. */
-export function entriesFrom(call: Call, { name }: Filter, { revision, after }: Position): Entry[] {
+export function remainderAt(call: Call, { name }: Filter, { revision, after }: Position): Remainder {
   const { resource, request, storage } = call;
   const collection = storage.collection(resource);
   const namesOneKey = name !== undefined && (request.namespace !== undefined || !resource.type.namespaced);
   if (namesOneKey && after === "" && revision === storage.store.cache.revision) {
     const entry = collection.get(keyOfRef({ namespace: request.namespace, name }));
-    return entry ? [entry] : [];
+    return new Remainder({ keys: entry ? [entry.key] : [], get: () => entry }, after);
   }
   try {
-    const { keys, get } = collection.snapshot(request.namespace, revision);
-    return keys
-      .slice(firstIndexAfter(keys, after))
-      .map(get)
-      .filter((entry) => entry !== undefined);
+    return new Remainder(collection.snapshot(request.namespace, revision), after);
   } catch (error) {
     if (!isExpired(error) || after === "") throw error;
     throw expired("the continue token is too old to give a consistent list; start a new list without it");
@@ -84,13 +69,17 @@ export function entriesFrom(call: Call, { name }: Filter, { revision, after }: P
 /** At least `count` matches, if there are so many. A page must not send a whole collection to a conversion webhook. */
 async function firstMatching(
   { resource, storage }: Call,
-  entries: readonly Entry[],
+  remainder: Remainder,
   { matches }: Filter,
   count: number,
 ): Promise<readonly Encoded[]> {
   let found: readonly Encoded[] = [];
-  for (let start = 0, size = count; start < entries.length && found.length < count; start += size, size *= 2) {
-    const served = await storage.serve(resource, entries.slice(start, start + size));
+  for (let size = count; remainder.size > 0 && found.length < count; size *= 2) {
+    let served = storage.serve(resource, remainder.take(size));
+    if (served instanceof Promise) {
+      remainder.hold();
+      served = await served;
+    }
     found = found.concat(matches ? served.filter(({ object }) => matches(object)) : served);
   }
   return found;
@@ -102,11 +91,12 @@ export async function list(call: Call): Promise<Extract<Outcome, { type: "list" 
   const filter = filterOf(call);
   await awaitRevision(call, revisionIn(request));
   const position = positionOf(call);
-  const entries = entriesFrom(call, filter, position);
+  const remainder = remainderAt(call, filter, position);
+  const { size } = remainder;
   const { limit: asked = 0 } = request.options;
-  const limit = asked > 0 && request.options.resourceVersion !== "0" ? asked : entries.length;
+  const limit = asked > 0 && request.options.resourceVersion !== "0" ? asked : size;
   // One more than fits shows whether there is another page.
-  const matching = await firstMatching(call, entries, filter, limit + 1);
+  const matching = await firstMatching(call, remainder, filter, limit + 1);
 
   const resourceVersion = String(position.revision);
   const last = matching.length > limit && matching[limit - 1];
@@ -115,7 +105,7 @@ export async function list(call: Call): Promise<Extract<Outcome, { type: "list" 
   const metadata = {
     resourceVersion,
     continue: Buffer.from(JSON.stringify(next)).toString("base64url"),
-    remainingItemCount: filter.matches ? undefined : entries.length - limit,
+    remainingItemCount: filter.matches ? undefined : size - limit,
   };
   return { type: "list", items: matching.slice(0, limit), metadata };
 }

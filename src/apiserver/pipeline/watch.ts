@@ -5,7 +5,7 @@ import type { StoreEvent } from "../../store/collection.ts";
 import type { Call } from "./call.ts";
 import { filterOf } from "./filter.ts";
 import { checkListOptions, revisionIn } from "./options.ts";
-import { awaitRevision, entriesFrom } from "./read.ts";
+import { awaitRevision, remainderAt } from "./read.ts";
 
 export type ChangeType = StoreEvent["type"];
 
@@ -93,13 +93,14 @@ export async function prepareWatch(call: Call): Promise<(sink: WatchSink) => Wat
 
     function sendState(): void {
       const { revision } = storage.store.cache;
-      inTurn(storage.serve(resource, entriesFrom(call, filter, { revision, after: "" })), (objects) => {
+      inTurn(storage.serve(resource, remainderAt(call, filter, { revision, after: "" }).take()), (objects) => {
         for (const encoded of objects) if (matches(encoded.object)) sink.change("ADDED", encoded);
         sink.caughtUp(revision);
       });
     }
 
-    const stopListening = collection.listen(receive, () => stop(expired("the server has missed some changes")));
+    const onGap = (): void => stop(expired("the server has missed some changes"));
+    const stopListening = collection.listen(receive, onGap, filter.partition);
     const stopFollowingRegistry = server.registry.onChange(() => {
       if (server.registry.find(resource.type) !== resource) stop();
     });

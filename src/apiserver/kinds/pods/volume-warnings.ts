@@ -1,5 +1,6 @@
-import type { Volume, VolumeProjection } from "../../../api/types/core-v1.ts";
+import type { ProjectedVolumeSource, Volume, VolumeProjection } from "../../../api/types/core-v1.ts";
 import { own } from "../../../api/values.ts";
+import { withCache } from "../../../environment/bounded-map.ts";
 import { fractionalBytes } from "./container-warnings.ts";
 import { sourcesOf } from "./volume-defaults.ts";
 
@@ -33,12 +34,15 @@ export function volumeWarnings(path: string, volume: Volume): string[] {
     ...overlaps(`volume "${name}" (ConfigMap "${configMap?.name}")`, configMap?.items),
     ...overlaps(`volume "${name}" (Secret "${secret?.secretName}")`, secret?.items),
     ...overlaps(`volume "${name}" (DownwardAPI)`, downwardAPI?.items),
-    ...overlaps(`volume "${name}" (Projected)`, sources.flatMap(filesOf)),
+    ...overlaps(`volume "${name}" (Projected)`, projected && projectedFiles(projected)),
     ...(sources.some((source) => Object.keys(source).length === 0)
       ? [`volume "${name}" (Projected) has no sources provided`]
       : []),
   ];
 }
+
+/** Nearly every pod shares the source that carries its service account's token. */
+const projectedFiles = withCache(4, ({ sources }: ProjectedVolumeSource) => (sources ?? []).flatMap(filesOf));
 
 function filesOf({ configMap, secret, downwardAPI, serviceAccountToken }: VolumeProjection): File[] {
   const from = (source: string, items: readonly File[] = []): File[] => items.map(({ path }) => ({ path, source }));
@@ -54,12 +58,14 @@ function overlaps(volume: string, files: readonly File[] | undefined): string[] 
   if (files === undefined || files.length < 2) return [];
   const shown = ({ path, source }: File): string => (source ? `"${path}" (${source})` : `"${path}"`);
   const compared = files.slice(0, MAX_FILES_COMPARED);
-  return compared.flatMap((file, index) =>
-    compared
-      .slice(0, index)
-      .filter((earlier) => holds(earlier, file) || holds(file, earlier))
-      .map((earlier) => `${volume}: overlapping paths: ${shown(file)} with ${shown(earlier)}`),
-  );
+  const warnings: string[] = [];
+  for (const [index, file] of compared.entries()) {
+    for (const earlier of compared.slice(0, index)) {
+      if (!holds(earlier, file) && !holds(file, earlier)) continue;
+      warnings.push(`${volume}: overlapping paths: ${shown(file)} with ${shown(earlier)}`);
+    }
+  }
+  return warnings;
 }
 
 function holds(outer: File, inner: File): boolean {

@@ -61,6 +61,17 @@ export function flatEach<T, Finding>(
   return findings;
 }
 
+/** Spares a check the objects that have passed it before. It must depend on nothing but the object. */
+export function passingOnce<T extends object>(validate: Validator<T>): Validator<T> {
+  const passed = new WeakSet<T>();
+  return (path, value) => {
+    if (passed.has(value)) return VALID;
+    const errors = validate(path, value);
+    if (errors.length === 0) passed.add(value);
+    return errors;
+  };
+}
+
 /** Checks every entry of a map. */
 export function eachEntry<T>(
   map: Readonly<Record<string, T>> | undefined,

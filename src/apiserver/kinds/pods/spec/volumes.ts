@@ -8,6 +8,7 @@ import {
   each,
   type FieldErrors,
   invalidIf,
+  passingOnce,
   present,
   requiredName,
   VALID,
@@ -76,7 +77,8 @@ const SOURCES: readonly Source[] = [
   source("portworxVolume", drivers.needs("volumeID")),
   source("azureDisk", drivers.validateAzureDisk),
   source("storageos", drivers.validateStorageOs),
-  source("projected", validateProjectedVolume),
+  // Nearly every pod has the one that carries its service account's token.
+  source("projected", passingOnce(validateProjectedVolume)),
   source("scaleIO", drivers.needs("gateway", "system", "volumeName")),
   source("csi", drivers.validateInlineCsi),
   source("ephemeral", validateEphemeral),
