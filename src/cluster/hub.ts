@@ -73,6 +73,7 @@ export function launchFleet(settings: HubSettings): Promise<LaunchedFleet> {
     const hub = await launchCluster({
       ...settings,
       name: HUB_CONTEXT,
+      purpose: "hub",
       nodes: { count: 0, runtime: "simulated", dataDir },
       parts: hubParts,
       components: (credentials) => hubComponents(credentials, { failoverAfterMs, localTransport }),

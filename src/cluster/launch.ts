@@ -33,6 +33,7 @@ import { addressControllers, planAddresses } from "./node-addresses.ts";
 import { claimNodeNumbers } from "./node-numbers.ts";
 import { checkNodes, type NodeOptions, prepareNodes } from "./nodes.ts";
 import { ApiPort } from "./port.ts";
+import { claimPurpose, type Purpose } from "./purpose.ts";
 import { serve } from "./serving.ts";
 import { snapshotPart } from "./snapshot-route.ts";
 import { Teardown } from "./teardown.ts";
@@ -41,6 +42,8 @@ import { Teardown } from "./teardown.ts";
 export type LaunchSettings = {
   /** The name of the kubeconfig's context. */
   readonly name: string;
+  /** The default is a cluster. */
+  readonly purpose?: Purpose;
   readonly environment: Environment;
   /** An absolute path. */
   readonly dataDir: string;
@@ -199,7 +202,7 @@ function programsOf(components: readonly Component[]): string[] {
 }
 
 async function openStorage(
-  { dataDir, environment, store: choice, forkOf }: LaunchSettings,
+  { dataDir, environment, store: choice, forkOf, purpose = "cluster" }: LaunchSettings,
   directory: DataDirectory,
   records: Records,
   teardown: Teardown,
@@ -207,6 +210,7 @@ async function openStorage(
   try {
     const store = forkOf ? forkStore(forkOf, environment) : await openStore(choice, directory, records, environment);
     teardown.add(() => store.close());
+    await claimPurpose(store, purpose);
     const [credentials] = await Promise.all([loadCredentials(store), records.reencrypt(store), directory.stamp()]);
     return { store, credentials };
   } catch (error) {

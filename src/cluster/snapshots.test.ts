@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { readFile, stat, writeFile } from "node:fs/promises";
+import { readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchDirectory, startTestCluster } from "../../test/support/cluster.ts";
@@ -66,6 +66,22 @@ test("a damaged snapshot is refused before the target exists, and so is a target
     await expect(restoreSnapshot(file, target)).rejects.toThrow(why);
   }
   expect(existsSync(target.dataDir)).toBe(false);
+});
+
+test("a directory that has lost its store does not start empty, and takes a snapshot in its place", async () => {
+  const { source, object, file } = await saved("embedded");
+  const place = embeddedIn(source.dataDir);
+  await rm(join(source.dataDir, "store.mdb"));
+  await expect(startTestCluster(place)).rejects.toThrow(/store.mdb: it is missing/);
+  await restoreSnapshot(file, place);
+  expect(await (await startTestCluster(place)).client.get(ConfigMaps, object.metadata)).toEqual(object);
+});
+
+test("a save that fails leaves no copy of the keys behind", async () => {
+  const { dataDir } = await startTestCluster({ components: [] });
+  const directory = await scratchDirectory();
+  await expect(saveSnapshot(directory, embeddedIn(dataDir))).rejects.toThrow(/Cannot write/);
+  expect(existsSync(`${directory}.unfinished`)).toBe(false);
 });
 
 test("reading every path is not enough to take a snapshot", async () => {

@@ -1,4 +1,4 @@
-import { open, readFile, rename } from "node:fs/promises";
+import { open, readFile, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { systemCodeOf } from "./errors.ts";
 
@@ -30,9 +30,13 @@ export async function writeAtomically(
   try {
     await file.writeFile(content);
     if (durable) await file.sync();
-  } finally {
     await file.close();
+    await rename(unfinished, path);
+  } catch (error) {
+    await file.close();
+    // It may hold keys, or be what has filled the disk.
+    await rm(unfinished, { force: true });
+    throw error;
   }
-  await rename(unfinished, path);
   if (durable) await syncDirectory(dirname(path));
 }

@@ -39,6 +39,10 @@ export function parseStoreChoice(options: StoreOptions): StoreChoice {
       throw new UserError(`The --etcd flags do nothing for the ${store} store. Pass --store etcd://HOST:PORT.`);
     return { type: store, encryptionKeyFile };
   }
+  // The message below would repeat the password.
+  if (store.includes("@")) {
+    throw new UserError("--store takes no user or password. Pass --etcd-cert-file and --etcd-key-file instead.");
+  }
   const [, scheme, list = "", prefix = "flotilla"] = ETCD_URL.exec(store.replace(/,etcds?:\/\//g, ",")) ?? [];
   const hosts = list.split(",");
   if (scheme === undefined || !hosts.every((host) => ENDPOINT.test(host))) {

@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Environment } from "../environment/environment.ts";
+import { UserError } from "../environment/errors.ts";
 import type { StoreChoice } from "./choice.ts";
 import type { DataDirectory } from "./data-directory.ts";
 import { readEncryptionKeys } from "./encryption.ts";
@@ -20,6 +22,15 @@ export async function openDisk({ path, isNew }: Directory, records: Records): Pr
   return LmdbDisk.open(join(path, STORE_FILE), records, { isNew });
 }
 
+/** An empty cluster in place of a lost one would hide the loss, and its node would stop every pod that it found. */
+function refuseLostFile({ path, isNew }: Directory): void {
+  const file = join(path, STORE_FILE);
+  // A directory that has only served the other stores has neither file.
+  if (isNew || existsSync(file) || !existsSync(`${file}-lock`)) return;
+  const remedy = `Put it back, restore a snapshot into this directory, or remove ${STORE_FILE}-lock to start empty`;
+  throw new UserError(`Cannot open ${file}: it is missing. ${remedy}.`);
+}
+
 /** Reads a store into memory. Only the chosen store's library is loaded. */
 export async function openStore(
   choice: StoreChoice,
@@ -32,6 +43,7 @@ export async function openStore(
     const { EtcdStore } = await import("./etcd/etcd-store.ts");
     return EtcdStore.open(choice, records, environment);
   }
+  refuseLostFile(directory);
   const disk = await openDisk(directory, records);
   try {
     return new LocalStore(environment, disk);

@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchDirectory, startTestCluster } from "../../../test/support/cluster.ts";
+import { Events, Pods, Secrets } from "../../api/types/core-v1.ts";
 import { formatRecord } from "../../environment/log.ts";
 
 const SECRETS = "/api/v1/namespaces/default/secrets";
@@ -44,4 +45,16 @@ test("the audit log says who did what, and neither it nor the log holds a secret
     { user: {}, requestURI: SECRETS, responseStatus: { code: 401 } },
   ]);
   expect(text + logs.map(formatRecord)).not.toContain(VALUE);
+});
+
+test("a Secret that no process can take is named in the pod's status and events, but not quoted", async () => {
+  const { client, clock } = await startTestCluster({ nodes: 1 });
+  const metadata = { namespace: "default", name: "s" };
+  await client.create(Secrets, { metadata, stringData: { PASSWORD: "do not repeat\0this" } });
+  const containers = [{ name: "main", image: "127.0.0.1:5000/app:1", envFrom: [{ secretRef: { name: "s" } }] }];
+  await client.create(Pods, { metadata, spec: { containers } });
+  await clock.advance(1000);
+  const told = JSON.stringify([await client.get(Pods, metadata), await client.list(Events)]);
+  expect(told).toContain("the variable PASSWORD holds a NUL byte");
+  expect(told).not.toContain("do not repeat");
 });

@@ -31,6 +31,9 @@ export async function environmentOf(container: Container, sources: EnvironmentSo
     const resolved = valueFrom ? await lookUp(valueFrom, container, sources) : expand(value ?? "", variables);
     if (resolved !== undefined) variables.set(name, resolved);
   }
+  // No process can be given such a value, and a runtime's own refusal would quote it in the pod's status.
+  const unusable = [...variables].find(([, value]) => value.includes("\0"));
+  if (unusable) throw new Error(`the value of the variable ${unusable[0]} holds a NUL byte`);
   return variables;
 }
 
