@@ -29,13 +29,16 @@ const MODIFY_ATTEMPTS = 10;
 /** Typed access to a Kubernetes API, as one identity. Every refusal is an ApiError. */
 export class Client {
   readonly #transport: Transport;
+  readonly #defaultNamespace: string | undefined;
 
-  constructor(transport: Transport) {
+  /** `defaultNamespace` is that of an object which names none. A list without one still covers them all. */
+  constructor(transport: Transport, defaultNamespace?: string) {
     this.#transport = transport;
+    this.#defaultNamespace = defaultNamespace;
   }
 
   async get<T extends KubeObject>(type: ResourceType<T>, ref: ObjectRef): Promise<T> {
-    return expectType(type, await this.#transport.call({ verb: "get", ...address(type, ref), options: {} }));
+    return expectType(type, await this.#transport.call({ verb: "get", ...this.#address(type, ref), options: {} }));
   }
 
   /** Like `get`, but a missing object is undefined. */
@@ -64,7 +67,7 @@ export class Client {
     type: ResourceType<T>,
     { namespace, ...options }: Query,
     onEvent: (event: WatchEvent<T>) => void,
-    signal: AbortSignal,
+    signal: AbortSignal = new AbortController().signal,
   ): Promise<void> {
     const deliver = (event: WatchEvent<unknown>): void =>
       onEvent(event.type === "BOOKMARK" ? event : { type: event.type, object: expectType(type, event.object) });
@@ -72,7 +75,7 @@ export class Client {
   }
 
   async create<T extends KubeObject>(type: ResourceType<T>, draft: Draft<T>, options: WriteOptions = {}): Promise<T> {
-    const target = scope(type, draft.metadata.namespace);
+    const target = scope(type, draft.metadata.namespace ?? this.#defaultNamespace);
     const body = withKind(type, draft);
     return expectType(type, await this.#transport.call({ verb: "create", ...target, body, options }));
   }
@@ -80,7 +83,7 @@ export class Client {
   /** Conflicts unless the object's resourceVersion is still current. */
   async update<T extends KubeObject>(type: ResourceType<T>, object: T, how: UpdateOptions = {}): Promise<T> {
     const { subresource, ...options } = how;
-    const target = { ...address(type, object.metadata), subresource };
+    const target = { ...this.#address(type, object.metadata), subresource };
     return expectType(type, await this.#transport.call({ verb: "update", ...target, body: object, options }));
   }
 
@@ -109,7 +112,7 @@ export class Client {
     { subresource, ...options }: UpdateOptions = {},
   ): Promise<T> {
     const change = { subresource, body: patch.body, patchType: patch.type, options };
-    return expectType(type, await this.#transport.call({ verb: "patch", ...address(type, ref), ...change }));
+    return expectType(type, await this.#transport.call({ verb: "patch", ...this.#address(type, ref), ...change }));
   }
 
   /** Server-side apply. The configuration holds only the fields that its manager cares about. */
@@ -122,7 +125,7 @@ export class Client {
   }
 
   async delete(type: ResourceNames, ref: ObjectRef, options: DeleteOptions = {}): Promise<void> {
-    await this.#transport.call({ verb: "delete", ...address(type, ref), body: options, options: {} });
+    await this.#transport.call({ verb: "delete", ...this.#address(type, ref), body: options, options: {} });
   }
 
   async deleteAll(type: ResourceNames, { namespace, ...options }: Query, body: DeleteOptions = {}): Promise<void> {
@@ -137,7 +140,13 @@ export class Client {
     { verb, subresource, body, patch, options = {} }: SubresourceCall<Body>,
   ): Promise<Body | undefined> {
     const content = { body: body ? withKind(bodyType, body) : patch?.body, patchType: patch?.type };
-    const answer = await this.#transport.call({ verb, ...address(parent, ref), subresource, ...content, options });
+    const answer = await this.#transport.call({
+      verb,
+      ...this.#address(parent, ref),
+      subresource,
+      ...content,
+      options,
+    });
     return bodyType.is(answer) ? answer : undefined;
   }
 
@@ -153,16 +162,16 @@ export class Client {
   async getJson(path: string, signal?: AbortSignal): Promise<unknown> {
     return parseJson(await this.getText(path, signal), MAX_SERVED_NESTING);
   }
+
+  #address(resource: ResourceNames, ref: ObjectRef): Pick<ApiRequest, "resource" | "namespace" | "name"> {
+    // Without a name the path would be the collection's, and a delete would empty it.
+    if (!ref.name) throw badRequest(`the name of the ${resource.kind} may not be empty`);
+    return { ...scope(resource, ref.namespace ?? this.#defaultNamespace), name: ref.name };
+  }
 }
 
 function scope(resource: ResourceNames, namespace: string | undefined): Pick<ApiRequest, "resource" | "namespace"> {
   return { resource, namespace: resource.namespaced ? namespace : undefined };
-}
-
-function address(resource: ResourceNames, ref: ObjectRef): Pick<ApiRequest, "resource" | "namespace" | "name"> {
-  // Without a name the path would be the collection's, and a delete would empty it.
-  if (!ref.name) throw badRequest(`the name of the ${resource.kind} may not be empty`);
-  return { resource, namespace: resource.namespaced ? ref.namespace : undefined, name: ref.name };
 }
 
 function withKind({ apiVersion, kind }: ResourceType<unknown>, fields: object): object {

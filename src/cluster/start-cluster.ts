@@ -2,7 +2,7 @@ import { UserError } from "../environment/errors.ts";
 import { contentOf } from "../store/snapshot-format.ts";
 import { type Faults, faultsOf } from "./library/faults.ts";
 import { type ApiHandle, apiHandleOf } from "./library/handle.ts";
-import { type CommonOptions, resolveOptions } from "./library/options.ts";
+import { type CommonOptions, refuseUnknownOptions, resolveOptions } from "./library/options.ts";
 import { capturedIn, type Snapshot, snapshotOf } from "./library/snapshot.ts";
 import { type ClusterClock, createClock, publicClock, settle } from "./library/time.ts";
 import { openCluster } from "./open-cluster.ts";
@@ -27,6 +27,7 @@ export function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
   const teardown = new Teardown();
   const stop = (): Promise<void> => teardown.run();
   return teardown.guarding(async () => {
+    refuseUnknownOptions(options, ["from"]);
     const origin = options.from && capturedIn(options.from);
     const { nodes = origin?.nodes, clock: clockKind = origin?.clock ?? "real" } = options;
     const description = await resolveOptions({ ...options, nodes }, teardown);

@@ -1,7 +1,7 @@
 import { UserError } from "../environment/errors.ts";
 import { type Fault, type Faults, faultEndedBy, faultsOf } from "./library/faults.ts";
 import { type ApiHandle, apiHandleOf } from "./library/handle.ts";
-import { type CommonOptions, resolveOptions } from "./library/options.ts";
+import { type CommonOptions, refuseUnknownOptions, resolveOptions } from "./library/options.ts";
 import { type ClusterClock, createClock, type Duration, millisecondsOf, publicClock, settle } from "./library/time.ts";
 import { Teardown } from "./teardown.ts";
 
@@ -34,6 +34,7 @@ export function startFleet(options: FleetOptions = {}): Promise<Fleet> {
   const teardown = new Teardown();
   const stop = (): Promise<void> => teardown.run();
   return teardown.guarding(async () => {
+    refuseUnknownOptions(options, ["members", "failoverAfter"]);
     const { members: names = [], failoverAfter: wait } = options;
     if (!Array.isArray(names)) throw new UserError("`members` must be a list of names.");
     if ("from" in options) throw new UserError("A fleet cannot start `from` a snapshot. Prepare it with `apply`.");

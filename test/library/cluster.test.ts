@@ -98,6 +98,26 @@ test("mistakes are named, and a bad manifest applies nothing", async () => {
   await expect(startCluster({ runtime: "docker" })).rejects.toThrow(/no runtime "docker"/);
 });
 
+test("an object without a namespace is in default, and a watch lasts until the cluster stops", async () => {
+  const cluster = await startCluster({ nodes: 0, clock: "virtual" });
+  const seen = [];
+  const query = { fieldSelector: "metadata.name=note" };
+  const watching = cluster.client.watch(core.ConfigMaps, query, ({ type }) => seen.push(type));
+  await cluster.clock.advance("1s");
+  await cluster.client.create(core.ConfigMaps, { metadata: { name: "note" } });
+  expect((await cluster.client.get(core.ConfigMaps, { name: "note" })).metadata.namespace).toBe("default");
+  await cluster.client.delete(core.ConfigMaps, { name: "note" });
+  await cluster.clock.advance("1s");
+  await cluster.stop();
+  await watching;
+  expect(seen).toEqual(["ADDED", "DELETED"]);
+  await expect(cluster.client.list(core.Pods)).rejects.toThrow("The cluster has been stopped.");
+});
+
+test("a misspelt option is refused", async () => {
+  await expect(startCluster({ node: 3 })).rejects.toThrow('There is no option "node"');
+});
+
 test("after stop() the process exits by itself", async () => {
   const script = `
     import { apps, startCluster } from "flotilla";

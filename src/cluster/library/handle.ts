@@ -6,8 +6,8 @@ import { Client } from "../../client/client.ts";
 import { applyManifests, checkManifests } from "../../operations/apply.ts";
 import { type Manifest, manifestsOf, parseManifests, readManifests } from "../../operations/manifests.ts";
 import type { LaunchedCluster } from "../launch.ts";
-import { copyingTransport } from "./copying-transport.ts";
 import { settle } from "./time.ts";
+import { libraryTransport } from "./transport.ts";
 import { type WaitForOptions, waitUntil } from "./wait-for.ts";
 
 /** YAML or JSON text, the path of a file or directory (any text of one line that does not start with `{`), or objects. */
@@ -43,7 +43,8 @@ function placed({ namespaced }: ResourceType<unknown>, { namespace = "default", 
 }
 
 export function apiHandleOf(cluster: LaunchedCluster): ApiHandle {
-  const client = new Client(copyingTransport(cluster.server.transportFor(administrator("admin"), "flotilla")));
+  const transport = cluster.server.transportFor(administrator("admin"), "flotilla");
+  const client = new Client(libraryTransport(transport, cluster.signal), "default");
   return {
     kubeconfigPath: cluster.kubeconfigPath,
     client,

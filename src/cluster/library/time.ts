@@ -3,7 +3,7 @@ import { type Clock, systemClock } from "../../environment/clock.ts";
 import { UserError } from "../../environment/errors.ts";
 import { VirtualClock } from "../../environment/virtual-clock.ts";
 
-/** Milliseconds, or text such as `90s` or `1h30m`. */
+/** Milliseconds, or text such as `90s`, `1h30m` or `7d`. */
 export type Duration = number | string;
 
 export type ClusterClock = {
@@ -12,8 +12,18 @@ export type ClusterClock = {
   advance(duration: Duration): Promise<void>;
 };
 
+const DAY_MS = 86_400_000;
+
+/** Go's notation, which has no days, after an optional number of them. */
+function parseWithDays(text: string): number | undefined {
+  const [, days, rest] = /^(\d+)d(\d.*)?$/.exec(text) ?? [];
+  if (days === undefined) return parseDurationMs(text);
+  const restMs = parseDurationMs(rest ?? "0");
+  return restMs === undefined ? undefined : Number(days) * DAY_MS + restMs;
+}
+
 export function millisecondsOf(duration: Duration): number {
-  const ms = typeof duration === "number" ? duration : parseDurationMs(duration);
+  const ms = typeof duration === "number" ? duration : parseWithDays(String(duration));
   if (ms !== undefined && Number.isFinite(ms) && ms >= 0) return ms;
   throw new UserError(
     `${JSON.stringify(duration)} is not a duration. Give milliseconds, or text such as "90s" or "1h30m".`,

@@ -69,9 +69,10 @@ export async function waitUntil<T extends KubeObject>(
 
   await informer.until(holds, timeoutMs).finally(() => lifetime.abort());
   if (match) return match.object;
-  const ending = cluster.signal.aborted ? "The cluster stopped while" : `Timed out after ${formatDuration(timeoutMs)}`;
+  const what = `waiting for ${type.kind} ${key} ${goal}`;
+  if (cluster.signal.aborted) throw new UserError(`The cluster stopped while ${what}.`);
   const seen = informer.hasSynced
     ? describe(informer.get(key))
     : `The cluster does not serve ${type.apiVersion} ${type.kind}.`;
-  throw new UserError(`${ending} waiting for ${type.kind} ${key} ${goal}. ${seen}${thrown}`);
+  throw new UserError(`Timed out after ${formatDuration(timeoutMs)} ${what}. ${seen}${thrown}`);
 }
