@@ -21,7 +21,7 @@ export type Fleet<Name extends string = string> = ApiHandle &
     /** Shared by the hub and its members. */
     readonly clock: ClusterClock;
     readonly faults: {
-      /** The hub cannot reach the member, which carries on by itself. */
+      /** The hub cannot reach the member, which carries on by itself. The cluster proxy still gets through. */
       cutOffMember(name: Name): Promise<Fault>;
     };
     /** Leaves nothing running. It is safe to call twice. */

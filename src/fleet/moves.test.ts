@@ -3,7 +3,7 @@ import { evenly, on, slowDeployment, startTestFleet, weighted } from "../../test
 import { conditionsOf, named } from "../../test/support/workloads.ts";
 import { Clusters } from "../api/fleet/cluster.ts";
 import { ClusterTaintPolicies, OverridePolicies, PropagationPolicies } from "../api/fleet/policy.ts";
-import { WorkloadRebalancers } from "../api/fleet/work.ts";
+import { ResourceBindings, WorkloadRebalancers } from "../api/fleet/work.ts";
 import { Deployments } from "../api/types/apps-v1.ts";
 import { ConfigMaps, Namespaces, Nodes, PersistentVolumeClaims, Services } from "../api/types/core-v1.ts";
 import { findCondition } from "../rules/conditions.ts";
@@ -107,6 +107,12 @@ test("a workload that is evicted from its last affinity group goes back to an ea
   }
 });
 
+test("an assignment that is edited to leave replicas out is made again", async () => {
+  const fleet = await running(evenly("eu"), { names: ["eu"] });
+  await fleet.change(ResourceBindings, named("web-deployment"), { spec: { clusters: [{ name: "eu", replicas: 1 }] } });
+  expect(await fleet.replicas("web")).toEqual({ eu: 6 });
+});
+
 test("purgeMode Directly lets go at once", async () => {
   const failover = { cluster: { purgeMode: "Directly" } };
   const fleet = await running(evenly("eu", "us"), { names: ["eu", "us"] }, { failover });
@@ -123,6 +129,7 @@ test("a member that is killed stops counting as ready, and then its replicas fai
   expect(spec.taints).toMatchObject([{ key: "cluster.karmada.io/not-ready", effect: "NoSchedule" }]);
   expect((await fleet.hub.get(Deployments, web)).status.readyReplicas).toBe(4);
   expect(await fleet.replicas("web")).toEqual({ us: 2, ap: 2 });
+  expect(fleet.logs).toMatchObject([{ level: "warn", fields: { cluster: "eu" } }]);
 
   await fleet.clock.advance(65_000);
   expect(await fleet.replicas("web")).toEqual({ us: 3, ap: 3 });

@@ -5,6 +5,7 @@ import { OverridePolicies, PropagationPolicies } from "../api/fleet/policy.ts";
 import { DaemonSets, Deployments, StatefulSets } from "../api/types/apps-v1.ts";
 import { Jobs } from "../api/types/batch-v1.ts";
 import { ConfigMaps, Nodes, PersistentVolumeClaims, Pods, ServiceAccounts, Services } from "../api/types/core-v1.ts";
+import { Roles } from "../api/types/rbac-v1.ts";
 import { isConditionTrue } from "../rules/conditions.ts";
 
 const settings = named("settings");
@@ -167,4 +168,16 @@ test("a divided Job runs all its completions and no more, however it is paused, 
 
   await fleet.place("sums", evenly("ap"));
   expect(await shares()).toEqual({ ap: 0 });
+});
+
+test("of two templates that want the same binding, the first keeps it and the second is told", async () => {
+  const fleet = await startTestFleet({ names: ["eu"] });
+  const resourceSelectors = [{ apiVersion: Roles.apiVersion, kind: Roles.kind }];
+  await fleet.hub.create(PropagationPolicies, { metadata: named("roles"), spec: { resourceSelectors } });
+  for (const name of ["team:reader", "team.reader"]) {
+    await fleet.hub.create(Roles, { metadata: named(name) });
+    await fleet.clock.settle();
+  }
+  expect(await fleet.copies(Roles, "team:reader", Boolean)).toEqual({ eu: true });
+  expect(JSON.stringify(await eventsOf(fleet.hub, "team.reader"))).toContain("Rename one");
 });

@@ -9,7 +9,7 @@ import { CURRENT_NODE, toolEnvironment } from "./support/command.ts";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const CONSUMER = `
-import { core, startCluster } from "flotilla";
+import { core, fleetCluster, startCluster, startFleet } from "flotilla";
 
 await using cluster = await startCluster({ store: "embedded" });
 const spec = { containers: [{ name: "web", image: "127.0.0.1:5000/web:1" }] };
@@ -19,6 +19,15 @@ console.log(pod.spec.nodeName);
 
 // @ts-expect-error The types are real: a pod has no such field.
 pod.spec.replicas;
+
+await using fleet = await startFleet({ members: ["eu"], clock: "virtual" });
+await using outage = await fleet.faults.cutOffMember("eu");
+await fleet.clock.advance("45s");
+await fleet.waitFor(fleetCluster.Clusters, { name: "eu" }, ({ spec }) => spec.taints?.length);
+await fleet.members.eu.waitFor(core.Nodes, { name: "node-1" });
+
+// @ts-expect-error So are the names of the members.
+fleet.members.us;
 `;
 
 async function run(cwd, [program, ...args], env = process.env) {

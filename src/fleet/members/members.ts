@@ -5,8 +5,10 @@ import { deepEqual, own } from "../../api/values.ts";
 import { Client } from "../../client/client.ts";
 import { type Connection, ConnectionError, httpTransport } from "../../client/http-transport.ts";
 import type { Transport } from "../../client/transport.ts";
+import type { Clock } from "../../environment/clock.ts";
 import { messageOf } from "../../environment/errors.ts";
 import { childLifetime, untilAborted } from "../../environment/lifetime.ts";
+import type { Logger } from "../../environment/log.ts";
 import type { ComponentContext } from "../../reconcile/component.ts";
 import type { Indexer } from "../../reconcile/indexes.ts";
 import { executionController } from "../execution/controller.ts";
@@ -28,6 +30,7 @@ type Member = {
 };
 
 export const MEMBER_FIELD_MANAGER = "flotilla-hub";
+const REPEAT_WINDOW_MS = 60_000;
 
 function routeTo({ spec }: Cluster, secret: Secret | undefined): Route {
   const { apiEndpoint = "", insecureSkipTLSVerification: insecureSkipVerify } = spec;
@@ -43,6 +46,18 @@ function routeTo({ spec }: Cluster, secret: Secret | undefined): Route {
 function blockedTransport(obstacle: string): Transport {
   const refuse = (): Promise<never> => Promise.reject(new ConnectionError(obstacle));
   return { call: refuse, watch: refuse, raw: refuse };
+}
+
+/** A member that goes away fails every watch and write for the same reason, which is worth one warning. */
+function withoutRepeats(log: Logger, clock: Clock): Logger {
+  let last: { readonly error: unknown; readonly atMs: number } | undefined;
+  const warn: Logger["warn"] = (message, fields) => {
+    const atMs = clock.nowMs();
+    const isRepeat = last !== undefined && last.error === fields?.error && atMs - last.atMs < REPEAT_WINDOW_MS;
+    if (!isRepeat) last = { error: fields?.error, atMs };
+    log[isRepeat ? "debug" : "warn"](message, fields);
+  };
+  return { ...log, warn };
 }
 
 /** Runs a monitor and an executor for each Cluster, and starts them afresh when its address or credentials change. */
@@ -115,7 +130,8 @@ export class Members {
     const { name } = cluster.metadata;
     const lifetime = childLifetime(this.#context.signal);
     const { signal } = lifetime;
-    const context = { ...this.#context, signal, log: this.#context.log.child({ cluster: name }) };
+    const log = withoutRepeats(this.#context.log.child({ cluster: name }), this.#context.clock);
+    const context = { ...this.#context, signal, log };
     const transport =
       "obstacle" in route
         ? blockedTransport(route.obstacle)

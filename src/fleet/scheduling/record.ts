@@ -3,9 +3,10 @@
  * assignment: a status would be a second write, and the hub could die between the two.
  */
 import type { Cluster } from "../../api/fleet/cluster.ts";
-import { REPLICA_BOUNDS } from "../../api/fleet/names.ts";
+import { DEFAULT_SCHEDULER, REPLICA_BOUNDS } from "../../api/fleet/names.ts";
 import type { Binding } from "../../api/fleet/work.ts";
 import { findCondition } from "../../rules/conditions.ts";
+import { sum } from "../../rules/rollout.ts";
 import { annotationOf, digestOf, type KeyChanges, memoized } from "../fields.ts";
 import { serves } from "../members/condition.ts";
 import { isDivided } from "../placement/strategy.ts";
@@ -22,7 +23,7 @@ const PLACED_GROUP = "flotilla.dev/placed-group";
 export const UNPLACED: KeyChanges = { [PLACED_FOR]: undefined };
 
 export function isOurScheduler({ spec }: Binding): boolean {
-  return spec.placement !== undefined && (spec.schedulerName ?? "default-scheduler") === "default-scheduler";
+  return spec.placement !== undefined && (spec.schedulerName ?? DEFAULT_SCHEDULER) === DEFAULT_SCHEDULER;
 }
 
 export function isDividedWorkload({ spec }: Binding): boolean {
@@ -49,8 +50,15 @@ export function isDemandPlaced(binding: Binding): boolean {
   return annotationOf(binding, PLACED_FOR) === demandDigest(binding);
 }
 
+/** Someone may have edited the assignment by hand, which stands as long as it leaves out no replica. */
+function addsUp(binding: Binding): boolean {
+  const { clusters = [], replicas = 0 } = binding.spec;
+  return !isDividedWorkload(binding) || sum(clusters.map((target) => target.replicas ?? 0)) === replicas;
+}
+
 export function isPlaced(binding: Binding, clusters: readonly Cluster[]): boolean {
-  return isDemandPlaced(binding) && annotationOf(binding, PLACED_AMONG) === fleetDigest(binding, clusters);
+  const isSameFleet = annotationOf(binding, PLACED_AMONG) === fleetDigest(binding, clusters);
+  return isDemandPlaced(binding) && isSameFleet && addsUp(binding);
 }
 
 export function isRebalanceDue(binding: Binding): boolean {

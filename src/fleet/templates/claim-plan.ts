@@ -1,7 +1,7 @@
 /** From a template, the policies and the workloads that need it, to its claim marks and its binding. */
 import { bindingRefOf, bindingTypeIn, FAILBACK, FAILBACK_AFTER, REPLICA_BOUNDS } from "../../api/fleet/names.ts";
 import type { OverridePolicy, PropagationPolicy } from "../../api/fleet/policy.ts";
-import type { Binding, BindingSpec } from "../../api/fleet/work.ts";
+import type { Binding, BindingSpec, TemplateRef } from "../../api/fleet/work.ts";
 import {
   controllerOf,
   controllerReference,
@@ -39,7 +39,9 @@ const POLICY_ANNOTATIONS = [REPLICA_BOUNDS, FAILBACK, FAILBACK_AFTER];
 export function planClaim(observed: ObservedTemplate): Action[] {
   const { type, template, binding, policies } = observed;
   const policy = choosePolicy(template, policies);
-  if (isTheBindingOfAnother(observed, policy)) return reportNameClash(observed, policy);
+  const rival = rivalOf(observed);
+  if (rival) return policy ? [reportRival(template, rival)] : [];
+  if (isHandledAtAnotherVersion(observed, policy)) return [];
 
   const awaitedDigest = digestToOutwait(observed, policy);
   const marked = withMarks(withMarks(template, claimMarks(policy)), {
@@ -65,12 +67,22 @@ function reportClaim(template: KubeObject, policy: PropagationPolicy | undefined
   return warning(template, "PolicyLost", `No propagation policy selects this ${template.kind}. ${consequence}`);
 }
 
-/** A binding's name holds the kind but neither its group nor its version, so two templates can want one name. */
-function isTheBindingOfAnother(observed: ObservedTemplate, policy: PropagationPolicy | undefined): boolean {
+/** A binding's name leaves out the group, and folds case and colons, so two templates can want the same one. */
+function rivalOf({ template, binding }: ObservedTemplate): TemplateRef | undefined {
+  const owner = binding?.spec.resource;
+  const isAnother = owner && (groupKindOf(owner) !== groupKindOf(template) || owner.name !== template.metadata.name);
+  return isAnother ? owner : undefined;
+}
+
+function reportRival(template: KubeObject, rival: TemplateRef): Action {
+  const message = `The binding ${bindingRefOf(rival).name} belongs to the ${groupKindOf(rival)} ${rival.name}. Rename one.`;
+  return warning(template, "ApplyPolicyFailed", message);
+}
+
+/** One object can be seen at several versions. It is handled at the version that its policy names. */
+function isHandledAtAnotherVersion(observed: ObservedTemplate, policy: PropagationPolicy | undefined): boolean {
   const { template, binding, policies } = observed;
   const resource = binding?.spec.resource ?? template;
-  if (groupKindOf(resource) !== groupKindOf(template)) return true;
-  // One object can be seen at several versions. It is handled at the version that its policy names.
   const holder = choosePolicy(
     template,
     policies.filter((each) => isClaimant(each, template)),
@@ -88,12 +100,6 @@ function isTheBindingOfAnother(observed: ObservedTemplate, policy: PropagationPo
 
 function isClaimant(policy: PropagationPolicy, template: KubeObject): boolean {
   return keyOf(policy) === claimantKeyOf(template);
-}
-
-function reportNameClash({ template, binding }: ObservedTemplate, policy: PropagationPolicy | undefined): Action[] {
-  if (!policy || !binding || groupKindOf(binding.spec.resource) === groupKindOf(template)) return [];
-  const message = `The binding ${binding.metadata.name} belongs to a ${groupKindOf(binding.spec.resource)}. Rename one.`;
-  return [warning(template, "ApplyPolicyFailed", message)];
 }
 
 /** A Lazy policy that finds a template already there does nothing with it until its next edit. */
