@@ -13,17 +13,13 @@ function userOf({ name, user }: Component): User {
   return user ? { name: user, groups: ["system:authenticated"] } : serviceAccountUser("kube-system", name);
 }
 
-export function roleNameOf(component: string): string {
-  return `flotilla:${component}`;
-}
-
 /** Gives each component what it needs beyond Kubernetes' standard roles, as the ClusterRole `flotilla:NAME`. */
 export async function grantRules(components: readonly Component[], client: Client): Promise<void> {
   const how = { fieldManager: "flotilla", force: true };
   const names = new Set(components.filter(({ rules }) => rules).map(({ name }) => name));
   const writes = [...names].flatMap((name) => {
     const namesakes = components.filter((component) => component.name === name);
-    const metadata = { name: roleNameOf(name) };
+    const metadata = { name: `flotilla:${name}` };
     const rules = namesakes.flatMap((component) => component.rules ?? []);
     const subjects = [...new Set(namesakes.map((component) => userOf(component).name))].map((user) => ({
       kind: "User",

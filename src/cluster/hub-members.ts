@@ -13,6 +13,7 @@ import { onAbort } from "../environment/lifetime.ts";
 import { MEMBER_FIELD_MANAGER } from "../fleet/members/members.ts";
 import { joinCluster } from "../operations/fleet/join.ts";
 import type { StoreChoice } from "../store/choice.ts";
+import type { SnapshotContent } from "../store/snapshot-format.ts";
 import { MemberLink } from "./hub-link.ts";
 import { type LaunchedCluster, type LaunchSettings, launchCluster } from "./launch.ts";
 import { standardComponents, standardParts } from "./standard.ts";
@@ -29,7 +30,10 @@ export type LocalMember = {
 export type MemberSettings = Pick<
   LaunchSettings,
   "environment" | "dataDir" | "bind" | "store" | "nodes" | "freezeObjects"
->;
+> & {
+  /** By name, the state that a member starts from, in place of opening a store. */
+  readonly memberForks?: ReadonlyMap<string, SnapshotContent>;
+};
 
 export const HUB_CONTEXT = "hub";
 const LONGEST_NAME = 48;
@@ -129,6 +133,7 @@ export class LocalMembers {
       port: 0,
       store: storeOf(name, store),
       nodes: { ...nodes, dataDir, failingImages, ordinal: this.#names.indexOf(name) },
+      forkOf: this.#settings.memberForks?.get(name),
       freezeObjects,
       parts: standardParts,
       components: (credentials) => standardComponents(credentials),

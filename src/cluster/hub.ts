@@ -23,6 +23,7 @@ export type HubDescription = ClusterDescription & {
   readonly members?: readonly string[];
   /** In milliseconds. */
   readonly failoverAfter?: number | "off";
+  readonly memberForks?: MemberSettings["memberForks"];
 };
 
 export type HubSettings = MemberSettings &
@@ -31,6 +32,7 @@ export type HubSettings = MemberSettings &
     readonly members: readonly string[];
     readonly manifests?: readonly Manifest[];
     readonly auditLog?: string;
+    readonly forkOf?: ClusterDescription["forkOf"];
   };
 
 export type LaunchedFleet = {
@@ -53,6 +55,8 @@ export async function openHub(description: HubDescription): Promise<LaunchedFlee
     port,
     auditLog,
     members,
+    forkOf: description.forkOf,
+    memberForks: description.memberForks,
     store: parseStoreChoice(description),
     nodes: { ...description, dataDir, count: description.nodes },
     failoverAfterMs: failoverAfter === "off" ? undefined : failoverAfter,

@@ -27,7 +27,6 @@ import { claimAddressRanges } from "./address-ranges.ts";
 import { grantRules, runComponents } from "./components.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { runElectedComponents } from "./elected-components.ts";
-import { checkHubOrCluster } from "./hub-or-cluster.ts";
 import { loadCredentials } from "./keys.ts";
 import { formatKubeconfig, type NamedConnection } from "./kubeconfig-file.ts";
 import { addressControllers, planAddresses } from "./node-addresses.ts";
@@ -138,7 +137,6 @@ async function launch(settings: LaunchSettings, teardown: Teardown): Promise<Lau
     freezeObjects: settings.freezeObjects,
   });
   const client = new Client(server.transportFor(administrator("admin"), "flotilla"));
-  await checkHubOrCluster(client, chosen, dataDir);
   await server.bootstrap();
   await grantRules(components, server.context.client);
   await settings.check?.(client);

@@ -1,9 +1,8 @@
-import { UserError } from "../environment/errors.ts";
 import { contentOf } from "../store/snapshot-format.ts";
 import { type Faults, faultsOf } from "./library/faults.ts";
 import { type ApiHandle, apiHandleOf } from "./library/handle.ts";
 import { type CommonOptions, refuseUnknownOptions, resolveOptions } from "./library/options.ts";
-import { capturedIn, type Snapshot, snapshotOf } from "./library/snapshot.ts";
+import { capturedIn, checkForkable, type Snapshot, snapshotOf } from "./library/snapshot.ts";
 import { type ClusterClock, createClock, publicClock, settle } from "./library/time.ts";
 import { openCluster } from "./open-cluster.ts";
 import { Teardown } from "./teardown.ts";
@@ -28,13 +27,11 @@ export function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
   const stop = (): Promise<void> => teardown.run();
   return teardown.guarding(async () => {
     refuseUnknownOptions(options, ["from"]);
-    const origin = options.from && capturedIn(options.from);
+    const origin = options.from && capturedIn(options.from, "cluster");
     const { nodes = origin?.nodes, clock: clockKind = origin?.clock ?? "real" } = options;
     const description = await resolveOptions({ ...options, nodes }, teardown);
-    const { runtime, store } = description;
-    if (origin && (store !== "memory" || runtime !== "simulated")) {
-      throw new UserError("A cluster that starts `from` a snapshot needs the memory store and simulated nodes.");
-    }
+    const { runtime } = description;
+    if (origin) checkForkable(description);
     const clock = createClock(clockKind, runtime, origin?.nowMs);
     const failingImages = runtime === "simulated" ? new Set<string>() : undefined;
     const cluster = await openCluster({ ...description, clock, failingImages, forkOf: origin?.content });

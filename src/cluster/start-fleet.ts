@@ -1,7 +1,9 @@
 import { UserError } from "../environment/errors.ts";
+import { contentOf } from "../store/snapshot-format.ts";
 import { type Fault, type Faults, faultEndedBy, faultsOf } from "./library/faults.ts";
 import { type ApiHandle, apiHandleOf } from "./library/handle.ts";
 import { type CommonOptions, refuseUnknownOptions, resolveOptions } from "./library/options.ts";
+import { capturedIn, checkForkable, type FleetSnapshot, snapshotOf } from "./library/snapshot.ts";
 import { type ClusterClock, createClock, type Duration, millisecondsOf, publicClock, settle } from "./library/time.ts";
 import { Teardown } from "./teardown.ts";
 
@@ -10,6 +12,8 @@ export type FleetOptions<Name extends string = string> = CommonOptions & {
   readonly members?: readonly Name[];
   /** How long a member is down before its divided replicas go elsewhere. The default is five minutes. */
   readonly failoverAfter?: Duration | "off";
+  /** Starts as a copy of another fleet, and by default with its members, clock, nodes and `failoverAfter`. */
+  readonly from?: FleetSnapshot<Name>;
 };
 
 export type FleetMember = ApiHandle & { readonly faults: Faults };
@@ -24,6 +28,7 @@ export type Fleet<Name extends string = string> = ApiHandle &
       /** The hub cannot reach the member, which carries on by itself. The cluster proxy still gets through. */
       cutOffMember(name: Name): Promise<Fault>;
     };
+    snapshot(): Promise<FleetSnapshot<Name>>;
     /** Leaves nothing running. It is safe to call twice. */
     stop(): Promise<void>;
   };
@@ -34,15 +39,19 @@ export function startFleet(options: FleetOptions = {}): Promise<Fleet> {
   const teardown = new Teardown();
   const stop = (): Promise<void> => teardown.run();
   return teardown.guarding(async () => {
-    refuseUnknownOptions(options, ["members", "failoverAfter"]);
-    const { members: names = [], failoverAfter: wait } = options;
+    refuseUnknownOptions(options, ["members", "failoverAfter", "from"]);
+    const origin = options.from && capturedIn(options.from, "fleet");
+    const { members: names = options.from?.members ?? [], failoverAfter: wait = origin?.fleet?.failoverAfter } =
+      options;
+    const { nodes = origin?.nodes, clock: clockKind = origin?.clock ?? "real" } = options;
     if (!Array.isArray(names)) throw new UserError("`members` must be a list of names.");
-    if ("from" in options) throw new UserError("A fleet cannot start `from` a snapshot. Prepare it with `apply`.");
     const failoverAfter = wait === undefined || wait === "off" ? wait : millisecondsOf(wait);
-    const description = await resolveOptions(options, teardown);
-    const clock = createClock(options.clock ?? "real", description.runtime);
+    const description = await resolveOptions({ ...options, nodes }, teardown);
+    if (origin) checkForkable(description);
+    const clock = createClock(clockKind, description.runtime, origin?.nowMs);
     const { openHub } = await import("./hub.ts");
-    const fleet = await openHub({ ...description, clock, members: names, failoverAfter });
+    const forks = { forkOf: origin?.content, memberForks: origin?.fleet?.members };
+    const fleet = await openHub({ ...description, ...forks, clock, members: names, failoverAfter });
     teardown.add(fleet.stop);
     await settle(clock);
 
@@ -57,6 +66,14 @@ export function startFleet(options: FleetOptions = {}): Promise<Fleet> {
       });
     }
 
+    async function snapshot(): Promise<FleetSnapshot> {
+      await settle(clock);
+      const members = new Map(fleet.members.map(({ name, cluster }) => [name, contentOf(cluster.store.cache)]));
+      const content = contentOf(fleet.hub.store.cache);
+      const captured = { content, nowMs: clock.nowMs(), nodes: description.nodes, clock: clockKind };
+      return Object.assign(snapshotOf({ ...captured, fleet: { members, failoverAfter } }), { members: [...names] });
+    }
+
     const members = fleet.members.map(({ name, cluster, failingImages }): [string, FleetMember] => [
       name,
       { ...apiHandleOf(cluster), faults: faultsOf(cluster, failingImages) },
@@ -66,6 +83,7 @@ export function startFleet(options: FleetOptions = {}): Promise<Fleet> {
       members: Object.fromEntries(members),
       clock: publicClock(clock),
       faults: { cutOffMember },
+      snapshot,
       stop,
       [Symbol.asyncDispose]: stop,
     };
