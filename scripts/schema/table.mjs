@@ -46,6 +46,9 @@ const VALID_WHEN_EMPTY = new Set([
   "Event.eventTime",
 ]);
 
+/** Lists that get a default when absent, and are refused when empty. Decoding must keep the two apart. */
+const REFUSED_WHEN_EMPTY = new Set(["HPAScalingRules.policies"]);
+
 /** `io.k8s.api.core.v1.Pod` for `k8s.io/api/core/v1.Pod`. */
 function openApiName(goName) {
   return goName.replace("k8s.io/", "io.k8s.").replaceAll("/", ".");
@@ -94,13 +97,14 @@ function line(words, options) {
 function fieldLine(owner, schema, field) {
   const property = schema.properties?.[field.name] ?? {};
   const required = schema.required?.includes(field.name) ?? false;
-  const mustBeSet = required && !VALID_WHEN_EMPTY.has(`${shortName(owner)}.${field.name}`);
+  const fullName = `${shortName(owner)}.${field.name}`;
+  const mustBeSet = required && !VALID_WHEN_EMPTY.has(fullName);
   const isList = property.type === "array";
   return line([field.name, typeWord(field.type)], {
     number: field.numbers?.join("."),
     boxed: BOXED_LISTS.has(field.type.name) || BOXED_LISTS.has(field.type.element?.name),
     required,
-    empty: whenEmpty(field, mustBeSet),
+    empty: REFUSED_WHEN_EMPTY.has(fullName) ? undefined : whenEmpty(field, mustBeSet),
     default: typeof property.default === "object" ? undefined : JSON.stringify(property.default),
     enum: (property.items ?? property.additionalProperties ?? property).enum?.map(encodeURIComponent).join("|"),
     list: isList ? property["x-kubernetes-list-type"] : undefined,

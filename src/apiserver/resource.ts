@@ -12,6 +12,9 @@ import type { Subresource } from "./subresource.ts";
 /** A path of field names, such as `["spec", "replicas"]`. */
 export type FieldPath = readonly string[];
 
+/** What becomes of a null that a custom resource's schema does not allow. Validation refuses one that is kept. */
+export type Nulls = "drop" | "keep";
+
 /**
  * How one route (the resource itself, or a subresource such as `status`) treats a write. Each hook is pure, apart
  * from its transaction, and returns its argument when it changes nothing. `previous` is undefined on a create.
@@ -74,7 +77,11 @@ export type ResourceDefinition<T> = WriteRules<T> & {
    */
   readonly custom?: {
     readonly openApiSchema: JsonRecord | undefined;
-    conform(value: unknown, known: unknown): { readonly value: unknown; readonly unknownFields: readonly string[] };
+    conform(
+      value: unknown,
+      known: unknown,
+      nulls: Nulls,
+    ): { readonly value: unknown; readonly unknownFields: readonly string[] };
   };
   /** The default is every verb. */
   readonly verbs?: readonly Verb[];

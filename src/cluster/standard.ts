@@ -11,7 +11,6 @@ import { webhooksPart } from "../apiserver/webhooks/part.ts";
 import { deploymentConfigController } from "../controllers/deployment-config/controller.ts";
 import { guardControllers } from "../controllers/guards/controllers.ts";
 import { housekeepingControllers } from "../controllers/housekeeping.ts";
-import { policyStatusController } from "../controllers/policies/controller.ts";
 import { quotaController } from "../controllers/quota/controller.ts";
 import { securityControllers } from "../controllers/security.ts";
 import { serviceCidrController } from "../controllers/service-cidrs/controller.ts";
@@ -49,7 +48,6 @@ export function standardComponents(credentials: Credentials, disabled: readonly 
     ...housekeepingControllers,
     quotaController,
     serviceCidrController,
-    policyStatusController,
   ];
   return [
     ...(disabled.includes("controllers") ? [] : controllers),

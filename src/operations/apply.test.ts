@@ -1,5 +1,12 @@
 import { expect, test } from "vitest";
 import { startTestCluster } from "../../test/support/cluster.ts";
+import {
+  object,
+  startWithDefinition,
+  text,
+  widgetDefinition,
+  widgetVersion,
+} from "../../test/support/custom-resources.ts";
 import { serveWebhooks } from "../../test/support/webhooks.ts";
 import { ValidatingWebhookConfigurations } from "../api/types/admissionregistration-v1.ts";
 import { applyManifests, checkManifests } from "./apply.ts";
@@ -31,4 +38,13 @@ test("a webhook that is not working yet delays a manifest without refusing it", 
   await checkManifests(client, configMap({ name: "a" }));
   expect(await applyManifests(client, configMap({ name: "a" }))).toHaveLength(1);
   expect(calls).toHaveLength(4);
+});
+
+test("a key with no value is absent, though an apply of a custom resource refuses it", async () => {
+  const { client, http } = await startWithDefinition(widgetDefinition([widgetVersion(object({ a: text, b: text }))]));
+  const widget = { apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "w" }, spec: { a: "1", b: null } };
+  const headers = { "content-type": "application/apply-patch+yaml" };
+  const { body } = await http("PATCH", "/apis/example.com/v1/widgets/w?fieldManager=a", { headers, body: widget });
+  expect(body).toMatchObject({ code: 422, details: { causes: [{ field: "spec.b" }] } });
+  expect((await applyManifests(client, manifestsOf(widget, "w.yaml")))[0].spec).toEqual({ a: "1" });
 });

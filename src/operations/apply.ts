@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ApiError, isNotFound } from "../api/errors.ts";
 import type { KubeObject } from "../api/object.ts";
 import type { ResourceType } from "../api/resource-type.ts";
-import { valueAt } from "../api/values.ts";
+import { isList, isRecord, type JsonRecord, valueAt } from "../api/values.ts";
 import type { Client } from "../client/client.ts";
 import { discoverVersion } from "../client/discovery.ts";
 import { messageOf, UserError } from "../environment/errors.ts";
@@ -39,10 +39,20 @@ async function typeOf(client: Client, { apiVersion, kind }: KubeObject): Promise
   return resource.type;
 }
 
+/** `kubectl apply` takes a key with no value, which templates often leave, as absent. A server-side apply may refuse it. */
+function withoutNulls(record: JsonRecord): JsonRecord {
+  const cleaned = (value: unknown): unknown => {
+    if (isList(value)) return value.map(cleaned);
+    return isRecord(value) ? withoutNulls(value) : value;
+  };
+  const entries = Object.entries(record).filter(([, value]) => value !== null);
+  return Object.fromEntries(entries.map(([key, value]) => [key, cleaned(value)]));
+}
+
 async function applyOne(client: Client, object: KubeObject, namespace: string, dryRun: boolean): Promise<KubeObject> {
   const type = await typeOf(client, object);
   const metadata = { ...object.metadata, ...EXPORTED_METADATA, namespace: type.namespaced ? namespace : undefined };
-  return client.apply(type, { ...object, metadata }, { fieldManager: "flotilla", force: true, dryRun });
+  return client.apply(type, { ...withoutNulls(object), metadata }, { fieldManager: "flotilla", force: true, dryRun });
 }
 
 function namespaceOf({ object }: Manifest): string {

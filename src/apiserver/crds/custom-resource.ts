@@ -46,7 +46,7 @@ export function customResource(served: Served, version: CustomResourceDefinition
     singular,
     listKind,
     schema: mergeSchemaOf(schema),
-    custom: { openApiSchema: schema, conform: (value, known) => prune(schema, value, known, true) },
+    custom: { openApiSchema: schema, conform: (value, known, nulls) => prune(schema, value, known, true, nulls) },
     deprecation: deprecationOf(served, version),
     defaults: (object) => recordWithDefaults(schema, object),
     validate: validator(false),

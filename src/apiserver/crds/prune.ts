@@ -2,6 +2,7 @@ import { ApiError, badRequest } from "../../api/errors.ts";
 import { objectMetaSchema } from "../../api/schema/builtin.ts";
 import { conform } from "../../api/schema/conform.ts";
 import { isList, isRecord, type JsonRecord, own, setOwn } from "../../api/values.ts";
+import type { Nulls } from "../resource.ts";
 import { childOf, EMBEDDED, itemsOf, OBJECT_FIELDS, PRESERVES, type SchemaNode } from "./schema-node.ts";
 
 export type Pruned = { readonly value: unknown; readonly unknownFields: readonly string[] };
@@ -10,8 +11,14 @@ export type Pruned = { readonly value: unknown; readonly unknownFields: readonly
  * Drops the fields that a schema does not know and the nulls that it does not allow, and gives every resource in
  * the value well-formed metadata. Parts that equal their counterparts in `known`, an earlier result, are shared with it.
  */
-export function prune(schema: SchemaNode, value: unknown, known: unknown, isResource: boolean): Pruned {
-  const pruning = new Pruning();
+export function prune(
+  schema: SchemaNode,
+  value: unknown,
+  known: unknown,
+  isResource: boolean,
+  nulls: Nulls = "drop",
+): Pruned {
+  const pruning = new Pruning(nulls);
   const pruned = pruning.visit(isResource ? { ...schema, [EMBEDDED]: true } : schema, value, known, false);
   return { value: pruned, unknownFields: pruning.unknownFields.sort() };
 }
@@ -19,6 +26,11 @@ export function prune(schema: SchemaNode, value: unknown, known: unknown, isReso
 class Pruning {
   readonly unknownFields: string[] = [];
   readonly #steps: (string | number)[] = [];
+  readonly #nulls: Nulls;
+
+  constructor(nulls: Nulls) {
+    this.#nulls = nulls;
+  }
 
   /** A list that preserves unknown fields does so for its items, which is what `inheritsUnknown` says. */
   visit(node: SchemaNode | undefined, value: unknown, known: unknown, inheritsUnknown: boolean): unknown {
@@ -75,7 +87,8 @@ class Pruning {
     if (parent?.[EMBEDDED] && OBJECT_FIELDS.includes(key)) return this.#objectField(key, value, known);
     const node = childOf(parent, key);
     // A null with a default stays for now: defaulting replaces it.
-    if (node && value === null && !node.nullable && node.default === undefined) return undefined;
+    if (node && value === null && this.#nulls === "drop" && !node.nullable && node.default === undefined)
+      return undefined;
     if (node || parent?.additionalProperties !== undefined) return this.visit(node, value, known, false);
     if (keepsUnknown) return this.visit(undefined, value, known, true);
     this.unknownFields.push(this.#path());

@@ -120,7 +120,8 @@ function versionInfo(): HttpResponse {
     gitVersion: KUBERNETES_VERSION,
     gitCommit: "",
     gitTreeState: "",
-    buildDate: "",
+    // Some clients parse it. This is what Kubernetes says when its build was not dated.
+    buildDate: "1970-01-01T00:00:00Z",
     goVersion: "",
     compiler: `node ${process.version}`,
     platform: `${process.platform}/${architecture}`,

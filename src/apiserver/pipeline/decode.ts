@@ -6,7 +6,7 @@ import { conform } from "../../api/schema/conform.ts";
 import type { StructSchema } from "../../api/schema/schema.ts";
 import { deepEqual, isRecord } from "../../api/values.ts";
 import { schemaOf } from "../registry.ts";
-import type { Resource } from "../resource.ts";
+import type { Nulls, Resource } from "../resource.ts";
 import type { Call } from "./call.ts";
 
 /** The kind of a request's body: the resource's own, or that of a subresource such as `scale`. */
@@ -19,15 +19,15 @@ export function builtinBody(type: ResourceType<KubeObject>): BodyKind & { readon
 }
 
 /** Gives a value the exact shape that its kind is served in, sharing with `known` whatever has not changed. */
-export function reshape(body: BodyKind, value: unknown, known: KubeObject | undefined): Decoded {
-  const shaped = body.custom ? body.custom.conform(value, known) : conform(schemaOf(body), value, known);
+export function reshape(body: BodyKind, value: unknown, known: KubeObject | undefined, nulls: Nulls = "keep"): Decoded {
+  const shaped = body.custom ? body.custom.conform(value, known, nulls) : conform(schemaOf(body), value, known);
   if (!isKubeObject(shaped.value)) throw badRequest("its metadata is not an object");
   return { object: shaped.value, unknownFields: shaped.unknownFields };
 }
 
 /** Turns outside data into a defaulted object of the expected kind, or throws 400. */
-export function decode(body: BodyKind, value: unknown, known: KubeObject | undefined): Decoded {
-  const { object, unknownFields } = explained(body, () => reshape(body, withKind(body, value), known));
+export function decode(body: BodyKind, value: unknown, known: KubeObject | undefined, nulls: Nulls = "drop"): Decoded {
+  const { object, unknownFields } = explained(body, () => reshape(body, withKind(body, value), known, nulls));
   return { object: body.defaults?.(object) ?? object, unknownFields };
 }
 

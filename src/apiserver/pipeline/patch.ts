@@ -37,7 +37,14 @@ function applied(call: Call, live: KubeObject | undefined, configuration: JsonRe
     writerOf(call),
     request.options.force ?? false,
   );
-  return inPlace(call, decode(resource, merged, live).object);
+  // Unlike other writes, an apply does not drop a custom resource's nulls. A merge also leaves a null where it has
+  // emptied a map or a list, which Kubernetes goes on to refuse; nobody asked for that one, so it may go.
+  const nulls = resource.custom && holdsNull({ ...configuration, metadata: undefined }) ? "keep" : "drop";
+  return inPlace(call, decode(resource, merged, live, nulls).object);
+}
+
+function holdsNull(value: unknown): boolean {
+  return value === null || (typeof value === "object" && Object.values(value).some(holdsNull));
 }
 
 function patchedDocument({ request }: Call, body: BodyKind, current: KubeObject): unknown {
@@ -67,7 +74,8 @@ export function configurationIn(call: Call, body: BodyKind): JsonRecord {
   const { apiVersion, kind } = body.type;
   if (!isRecord(given)) throw badRequest("error decoding YAML: the body is not an object");
   if (given.apiVersion !== apiVersion || given.kind !== kind) {
-    throw badRequest(`invalid object type: expected ${apiVersion} ${kind}, found ${given.apiVersion} ${given.kind}`);
+    const found = `${given.apiVersion ?? ""}, Kind=${given.kind ?? ""}`;
+    throw badRequest(`invalid object type: ${found}; expected ${apiVersion}, Kind=${kind}`);
   }
   if (valueAt(given, ["metadata", "managedFields"]) != null) throw badRequest("metadata.managedFields must be nil");
   checkFields(call, body, []);

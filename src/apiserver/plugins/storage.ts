@@ -42,7 +42,7 @@ const inUseProtection: AdmissionPlugin = {
 const claimResize: AdmissionPlugin = {
   name: "PersistentVolumeClaimResize",
   resources: [PersistentVolumeClaims.plural],
-  validate({ subresource, name, object, previous, server }) {
+  validate({ subresource, name, object, previous, server, warn }) {
     if (subresource !== undefined || !PersistentVolumeClaims.is(object) || !PersistentVolumeClaims.is(previous)) return;
     if (compareAmounts(requestedSize(object), requestedSize(previous)) <= 0) return;
     if (previous.status?.phase !== "Bound") {
@@ -53,6 +53,7 @@ const claimResize: AdmissionPlugin = {
         "only dynamically provisioned pvc can be resized and the storageclass that provisions the pvc must support resize";
       throw forbidden(PersistentVolumeClaims, name, why);
     }
+    warn("Flotilla stores the new size, but has no resizer of its own");
   },
 };
 

@@ -30,11 +30,12 @@ export function compiledPolicy(spec: ValidatingAdmissionPolicySpec): CompiledPol
   return compiled;
 }
 
-function compilePolicy(spec: ValidatingAdmissionPolicySpec): CompiledPolicy {
+/** `typed` gives types to variables, such as `object`, that have none when the policy is enforced. */
+export function compilePolicy(spec: ValidatingAdmissionPolicySpec, typed: Declarations = {}): CompiledPolicy {
   const variableTypes = new Map<string, CelType>();
   const compile = (source: string, base: Declarations, ...resultTypes: string[]): Expression => {
     const variables = objectType(Object.fromEntries(variableTypes));
-    const declarations = { ...base, ...paramsDeclaration(spec), variables };
+    const declarations = { ...base, ...paramsDeclaration(spec), ...typed, variables };
     return { ...compileExpression(source, declarations, ...resultTypes), source };
   };
 

@@ -8,7 +8,7 @@ import {
 } from "../../api/types/admissionregistration-v1.ts";
 import { ConfigMaps } from "../../api/types/core-v1.ts";
 import { ClusterRoleBindings, ClusterRoles } from "../../api/types/rbac-v1.ts";
-import { policyStatusController } from "../../controllers/policies/controller.ts";
+import { serviceCidrController } from "../../controllers/service-cidrs/controller.ts";
 
 const matchConstraints = { resourceRules: [ruleFor("secrets")] };
 const paramKind = { apiVersion: "v1", kind: "ConfigMap" };
@@ -17,7 +17,7 @@ const withParams = { paramKind, ...checking("object.metadata.name != params.data
 const lookingUp = (ref, parameterNotFoundAction = "Deny") => ({ paramRef: { ...ref, parameterNotFoundAction } });
 
 async function start(policy, binding, options) {
-  const cluster = await startTestCluster({ components: [policyStatusController], ...options });
+  const cluster = await startTestCluster({ components: [], ...options });
   const { client, http } = cluster;
   for (const banned of ["a", "b"]) {
     const metadata = { namespace: "default", name: `ban-${banned}`, labels: { bans: "yes" } };
@@ -65,12 +65,45 @@ test.each([
   expect((await start(policy, binding)).answer.status).toBe(201);
 });
 
-test("warns without denying, and acknowledges the policy", async () => {
-  const { answer, client, clock } = await start(checking("false", { message: "m" }), { validationActions: ["Warn"] });
+test("warns without denying", async () => {
+  const { answer } = await start(checking("false", { message: "m" }), { validationActions: ["Warn"] });
   expect(answer.status).toBe(201);
   expect(answer.headers.warning).toContain("Validation failed for ValidatingAdmissionPolicy 'p' with binding 'b': m");
+});
+
+test("a policy's status names the expressions that do not fit the kinds that it matches", async () => {
+  const expressions = [
+    "object.type == 'a'",
+    "object.typo == 'a'",
+    "params.data.banned == 1",
+    "variables.data.a == 'a'",
+  ];
+  const policy = {
+    paramKind,
+    variables: [{ name: "data", expression: "oldObject.data" }],
+    validations: expressions.map((expression) => ({ expression })),
+  };
+  // Policies are checked only by a server that runs controllers.
+  const { client, clock } = await start(policy, {}, { components: [serviceCidrController] });
   await clock.settle();
-  expect((await client.get(Policies, { name: "p" })).status.observedGeneration).toBe(1);
+  const warned = (index, text) => ({
+    fieldRef: `spec.validations[${index}].expression`,
+    warning: expect.stringMatching(`^/v1, Kind=Secret: .*${text}`),
+  });
+  expect((await client.get(Policies, { name: "p" })).status).toEqual({
+    observedGeneration: 1,
+    typeChecking: {
+      expressionWarnings: [warned(1, "undefined field 'typo'"), warned(2, "string, int"), warned(3, "bytes, string")],
+    },
+  });
+});
+
+test("the namespace has a type, so its labels serve as a message and a misspelt field is refused", async () => {
+  const messageExpression = "namespaceObject.metadata.labels['kubernetes.io/metadata.name']";
+  const { answer, client } = await start(checking("false", { messageExpression }), {});
+  expect(answer.body.message).toMatch(/denied request: default$/);
+  const spec = { matchConstraints, ...checking("has(namespaceObject.labels)") };
+  await expect(client.create(Policies, { metadata: { name: "q" }, spec })).rejects.toThrow("undefined field 'labels'");
 });
 
 test("an audited failure and the policy's annotations go into the audit log", async () => {

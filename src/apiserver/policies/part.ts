@@ -10,6 +10,7 @@ import { isExempt } from "../webhooks/matching.ts";
 import { OnDemand } from "../webhooks/on-demand.ts";
 import type { BoundPolicy } from "./enforce.ts";
 import { bindingResource, policyResource } from "./resources.ts";
+import { reportTypeChecks } from "./status.ts";
 
 const KINDS = [ValidatingAdmissionPolicies, ValidatingAdmissionPolicyBindings];
 /** Reviews change nothing, and other servers depend on them to let anybody in. */
@@ -42,5 +43,7 @@ export const policiesPart: PartFactory = (server) => {
   return {
     resources: [policyResource(validation), bindingResource(validation)],
     admission: [validation.loaderFor(KINDS.map(qualifiedName)), plugin],
+    // In Kubernetes this is the controller manager's work, so one that runs in place of ours does it.
+    run: server.settings.ownComponents?.includes("controller-manager") ? () => reportTypeChecks(server) : undefined,
   };
 };

@@ -1,6 +1,6 @@
 /** Compiling the CEL of match conditions and policies. */
 import { type Compiled, compile } from "../cel/program.ts";
-import { BOOL, type CelType, DYN, listType, mapType, objectType, STRING } from "../cel/types.ts";
+import { BOOL, type CelType, DYN, INT, listType, mapType, objectType, STRING } from "../cel/types.ts";
 import { AUTHORIZER, authorizerLibrary, RESOURCE_CHECK } from "./cel-authorizer.ts";
 
 /** The variables that an expression may use, with their types. */
@@ -28,11 +28,36 @@ const REQUEST = objectType({
   options: DYN,
 });
 
+/** The part of a Namespace that Kubernetes declares, spelt as it does. Times stay untyped, since they are read as text. */
+const NAMESPACE = objectType({
+  metadata: objectType({
+    name: STRING,
+    generateName: STRING,
+    namespace: STRING,
+    labels: mapType(STRING, STRING),
+    annotations: mapType(STRING, STRING),
+    UID: STRING,
+    creationTimestamp: DYN,
+    deletionGracePeriodSeconds: INT,
+    deletionTimestamp: DYN,
+    generation: INT,
+    resourceVersion: STRING,
+    finalizers: listType(STRING),
+  }),
+  spec: objectType({ finalizers: listType(STRING) }),
+  status: objectType({
+    phase: STRING,
+    conditions: listType(
+      objectType({ type: STRING, status: STRING, lastTransitionTime: DYN, message: STRING, reason: STRING }),
+    ),
+  }),
+});
+
 export const REQUEST_DECLARATIONS: Declarations = {
   object: DYN,
   oldObject: DYN,
   request: REQUEST,
-  namespaceObject: DYN,
+  namespaceObject: NAMESPACE,
 };
 
 export const CONDITION_DECLARATIONS: Declarations = {

@@ -106,7 +106,7 @@ function structType({ properties = {} }: SchemaNode): CelType {
 }
 
 /** `x-y` is written `x__dash__y` in a rule, and `namespace` may be written `__namespace__`. */
-function escaped(key: string): string {
+export function escaped(key: string): string {
   return RESERVED_WORDS.has(key) ? `__${key}__` : key.replace(/__|[./-]/g, (mark) => `__${ESCAPES.get(mark)}__`);
 }
 

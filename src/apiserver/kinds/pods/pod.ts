@@ -31,12 +31,15 @@ export const pods = defineResource<Pod>({
   subresources: { binding: podBinding, eviction, ephemeralcontainers: ephemeralContainers, resize },
   selectable: {
     "spec.nodeName": ({ spec }: Pod) => spec.nodeName ?? "",
+    "spec.host": ({ spec }: Pod) => spec.nodeName ?? "",
     "spec.restartPolicy": ({ spec }: Pod) => spec.restartPolicy ?? "",
     "spec.schedulerName": ({ spec }: Pod) => spec.schedulerName ?? "",
     "spec.serviceAccountName": ({ spec }: Pod) => spec.serviceAccountName ?? "",
     "spec.hostNetwork": ({ spec }: Pod) => String(spec.hostNetwork ?? false),
     "status.phase": ({ status }: Pod) => status?.phase ?? "",
     "status.podIP": ({ status }: Pod) => status?.podIP ?? "",
+    // Kubernetes takes this name, and never has a value for it.
+    "status.podIPs": () => "",
     "status.nominatedNodeName": ({ status }: Pod) => status?.nominatedNodeName ?? "",
   },
   columns: podColumns,

@@ -48,7 +48,6 @@ export const replicaSets = defineResource<ReplicaSet>({
     validate: validateStatus,
   },
   scale: { ...REPLICA_PATHS, selector: ({ spec }) => formatSelector(spec.selector) },
-  selectable: { "status.replicas": currentReplicas },
   columns: [...COUNT_COLUMNS, ...templateColumns(({ spec }: ReplicaSet) => spec)],
 });
 

@@ -142,6 +142,12 @@ test("a Job selects its pods by its uid, and a copy of it is refused", async () 
   expect(await causesOf(copy)).toContain("spec.selector Invalid");
 });
 
+test("an autoscaler's policies may be left out, but not empty", async () => {
+  const { create } = await start();
+  const causes = await causesOf(create(Autoscalers, { behavior: { scaleUp: { policies: [] }, scaleDown: {} } }));
+  expect(causes).toEqual(["spec.behavior.scaleUp.policies Required"]);
+});
+
 test("an autoscaler loses nothing when an old client rewrites it", async () => {
   const { client, create, merge } = await start();
   const average = { type: "AverageValue", averageValue: "5" };
