@@ -18,6 +18,8 @@ export type Holdup = {
   readonly details?: () => readonly string[];
   /** When it will end by itself, with no event to mark the moment. */
   readonly recheckAtMs?: number;
+  /** Normally over in a moment, and so worth a line of progress only if it lasts. */
+  readonly isRoutine?: boolean;
 };
 
 type Query = InformerOptions["query"];
@@ -92,7 +94,8 @@ export class Operation {
     look: (nowMs: number) => Holdup | undefined | Promise<Holdup | undefined>,
     timeoutMs: number = DEFAULT_TIMEOUT_MS,
   ): Promise<void> {
-    const deadlineMs = timeoutMs > 0 ? this.clock.nowMs() + timeoutMs : Number.POSITIVE_INFINITY;
+    const startMs = this.clock.nowMs();
+    const deadlineMs = timeoutMs > 0 ? startMs + timeoutMs : Number.POSITIVE_INFINITY;
     let quietUntilMs = 0;
     for (;;) {
       this.signal.throwIfAborted();
@@ -100,11 +103,12 @@ export class Operation {
       const holdup = await look(nowMs);
       if (holdup === undefined) return;
       if (nowMs >= deadlineMs) throw timedOut(holdup, timeoutMs);
-      if (nowMs >= quietUntilMs && holdup.summary !== this.#lastMessage) {
+      const dueMs = holdup.isRoutine ? Math.max(quietUntilMs, startMs + PROGRESS_INTERVAL_MS) : quietUntilMs;
+      if (nowMs >= dueMs && holdup.summary !== this.#lastMessage) {
         this.report(holdup.summary);
         quietUntilMs = nowMs + PROGRESS_INTERVAL_MS;
       }
-      const reportAtMs = holdup.summary === this.#lastMessage ? deadlineMs : quietUntilMs;
+      const reportAtMs = holdup.summary === this.#lastMessage ? deadlineMs : dueMs;
       await this.pause(Math.min(deadlineMs, reportAtMs, holdup.recheckAtMs ?? deadlineMs));
     }
   }
@@ -115,7 +119,9 @@ export class Operation {
   }
 }
 
-function timedOut({ summary, details }: Holdup, timeoutMs: number): UserError {
+export class TimeoutError extends UserError {}
+
+function timedOut({ summary, details }: Holdup, timeoutMs: number): TimeoutError {
   const lines = (details?.() ?? []).map((line) => `\n  ${line}`);
-  return new UserError(`Timed out after ${formatDuration(timeoutMs)}: ${summary}.${lines.join("")}`);
+  return new TimeoutError(`Timed out after ${formatDuration(timeoutMs)}: ${summary}.${lines.join("")}`);
 }

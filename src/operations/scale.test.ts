@@ -49,18 +49,20 @@ test("only a conflict is retried, and the preconditions are checked again", asyn
   const { client, server, run } = await start();
   const transport = server.transportFor({ name: "admin", groups: ["system:masters"] }, "test");
   let writes = 0;
-  const racingWith = (spec) => {
+  const racingWith = (spec, writer = transport) => {
     writes = 0;
     const call = async (request) => {
       if (request.verb === "update" && writes++ === 0) await changeSpec(client, Deployments, "web", spec);
-      return transport.call(request);
+      return (request.verb === "update" ? writer : transport).call(request);
     };
     return new Client({ call, raw: (request) => transport.raw(request) });
   };
   await run(scale, { replicas: 3, currentReplicas: 2 }, racingWith({ revisionHistoryLimit: 3 }));
   expect(writes).toBeGreaterThan(1);
   await expect(run(scale, { replicas: 4, currentReplicas: 3 }, racingWith({ replicas: 1 }))).rejects.toThrow("it is 1");
-  await expect(run(scale, { replicas: 2 ** 40 }, racingWith({}))).rejects.toMatchObject({ code: 400 });
+  const outsider = server.transportFor({ name: "outsider", groups: [] }, "test");
+  const refused = run(scale, { replicas: 4 }, racingWith({}, outsider));
+  await expect(refused).rejects.toMatchObject({ code: 403 });
   expect(writes).toBe(1);
 });
 

@@ -25,14 +25,15 @@ export type ScaleOptions = OperationOptions &
 
 export type ScaleResult = { readonly target: string; readonly previousReplicas: number; readonly replicas: number };
 
+const MOST_REPLICAS = 2 ** 31 - 1;
 const WRITE_ATTEMPTS = 10;
 const FIRST_RETRY_MS = 10;
 const LONGEST_RETRY_MS = 1000;
 
 export async function scale(client: Client, options: ScaleOptions): Promise<ScaleResult> {
   const { replicas, dryRun, settleMs, timeoutMs, wait = (settleMs ?? timeoutMs) !== undefined } = options;
-  if (!Number.isInteger(replicas) || replicas < 0) {
-    throw new UserError(`Cannot scale to ${replicas}: the count must be a whole number, 0 or more.`);
+  if (!Number.isInteger(replicas) || replicas < 0 || replicas > MOST_REPLICAS) {
+    throw new UserError(`Cannot scale to ${replicas}: the count must be a whole number from 0 to ${MOST_REPLICAS}.`);
   }
   const target = await resolveTarget(client, options.target, options.namespace);
   const previousReplicas = await Operation.run(client, options, (operation) => resize(operation, target, options));

@@ -23,6 +23,10 @@ export type Rollout = {
 
 export type RolloutStep = { readonly newReplicas: number; readonly oldReplicas: readonly number[] };
 
+export function replicasOf({ spec }: { readonly spec: { readonly replicas?: number } }): number {
+  return spec.replicas ?? 1;
+}
+
 /** Reads `3` or `25%`, as a flag gives them. */
 export function parseIntOrPercent(text: string): IntOrPercent | undefined {
   if (/^\d+$/.test(text)) return Number(text);

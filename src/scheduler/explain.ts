@@ -6,8 +6,10 @@ import type { Misfit } from "../rules/fit.ts";
 import { isPodActive, isPodFinished } from "../rules/pod-status.ts";
 import { Assessment, noneAvailable, reasonsOf, summarize } from "./assessment.ts";
 import { NO_NODES } from "./decide.ts";
+import { namedNodesOf } from "./filters/node.ts";
 import { catalogOf, lookupOfList } from "./state/catalog.ts";
 import { ClusterState } from "./state/cluster-state.ts";
+import type { NodeState } from "./state/node-state.ts";
 
 export const SCHEDULER_NAME = "default-scheduler";
 
@@ -43,8 +45,12 @@ export function explainPlacement(pod: Pod, objects: readonly KubeObject[]): Expl
   state.removePod(pod.metadata.uid);
   const assessment = new Assessment(pod, state);
   const blocker = reasonToSkip(pod) ?? assessment.blocker?.reason;
+  const named = namedNodesOf(pod);
+  // A pod that is meant for one node, as a DaemonSet's is, has no need to hear all that is wrong with the others.
+  const misfitsOn = (node: NodeState): readonly Misfit[] =>
+    assessment.allMisfitsOn(node).slice(0, named?.has(node.name) === false ? 1 : undefined);
   const nodes = state.layout.nodes
-    .map((node) => ({ name: node.name, misfits: assessment.allMisfitsOn(node) }))
+    .map((node) => ({ name: node.name, misfits: misfitsOn(node) }))
     .sort((a, b) => a.name.localeCompare(b.name));
   return { summary: summaryOf(assessment, blocker), blocker, nodes };
 }

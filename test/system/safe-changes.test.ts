@@ -37,9 +37,42 @@ async function applyExample(file, name) {
   await settled(name);
 }
 
-/** Makes the change under load, expects no request to fail, and gives the different answers that came. */
+/** Follows every change to a workload's pods. The function that it gives stops, and says how few were ever ready. */
+async function watchReadiness(name, replicas) {
+  const ready = '{.object.status.conditions[?(@.type=="Ready")].status}';
+  const format = `jsonpath={.type},{.object.metadata.name},${ready},{.object.metadata.deletionTimestamp}{"\\n"}`;
+  const watch = cluster.kubectl.start([
+    "get",
+    "pods",
+    "-l",
+    `app=${name}`,
+    "-w",
+    "--output-watch-events",
+    "-o",
+    format,
+  ]);
+  await once(watch.child.stdout, "data");
+  return async () => {
+    const serving = new Set();
+    const counts = (await watch.kill()).stdout
+      .trim()
+      .split("\n")
+      .map((line) => {
+        const [type, pod, status, deletedAt] = line.split(",");
+        if (type !== "DELETED" && status === "True" && !deletedAt) serving.add(pod);
+        else serving.delete(pod);
+        return serving.size;
+      });
+    // The first lines list the pods that were there already.
+    return Math.min(...counts.slice(replicas));
+  };
+}
+
+/** Makes the change under load, expects no request to fail and no replica to be missing, and gives the different answers that came. */
 async function answersDuring(name, change) {
   const { spec } = await cluster.kubectl.get("service", name);
+  const { replicas } = (await cluster.kubectl.get("deployment", name)).spec;
+  const fewestReady = await watchReadiness(name, replicas);
   const caller = host.start([process.execPath, pathOf("support/caller.mjs"), `http://${spec.clusterIP}:8080/`]);
   await once(caller.child.stderr, "data");
   try {
@@ -51,6 +84,8 @@ async function answersDuring(name, change) {
   const { answers, failures } = JSON.parse((await caller.done).stdout);
   console.info(`${name}: ${Object.values(answers).reduce((a, b) => a + b)} answers, ${failures.length} failures`);
   expect(failures).toEqual([]);
+  // With at most three replicas, the default of 25% unavailable rounds down to none.
+  expect(await fewestReady()).toBe(replicas);
   return Object.keys(answers).sort();
 }
 

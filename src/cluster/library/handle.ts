@@ -6,7 +6,7 @@ import { Client } from "../../client/client.ts";
 import { applyManifests, checkManifests } from "../../operations/apply.ts";
 import { type Manifest, manifestsOf, parseManifests, readManifests } from "../../operations/manifests.ts";
 import type { LaunchedCluster } from "../launch.ts";
-import { settle } from "./time.ts";
+import { bindClock, settle } from "./time.ts";
 import { libraryTransport } from "./transport.ts";
 import { type WaitForOptions, waitUntil } from "./wait-for.ts";
 
@@ -45,6 +45,7 @@ function placed({ namespaced }: ResourceType<unknown>, { namespace = "default", 
 export function apiHandleOf(cluster: LaunchedCluster): ApiHandle {
   const transport = cluster.server.transportFor(administrator("admin"), "flotilla");
   const client = new Client(libraryTransport(transport, cluster.signal), "default");
+  bindClock(client, cluster.clock);
   return {
     kubeconfigPath: cluster.kubeconfigPath,
     client,

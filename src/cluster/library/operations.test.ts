@@ -15,3 +15,16 @@ test("the operations work through a cluster's client, and take durations as text
   await expect(wait(client, { target: "rc/web", settle: "1h", timeout: 1 })).rejects.toThrow("more to settle");
   await expect(wait(client, { target: "rc/web", timeout: "soon" })).rejects.toThrow("is not a duration");
 });
+
+test("on a virtual clock, settling and time-outs pass as it is advanced", async () => {
+  const { client, clock, stop } = await startCluster({ clock: "virtual" });
+  onTestFinished(stop);
+  await client.create(core.ReplicationControllers, replicated("web", 1));
+  const ended = [];
+  void scale(client, { target: "rc/web", replicas: 2, settle: "30s" }).then(() => ended.push("settled"));
+  void wait(client, { target: "rc/web", settle: "1h", timeout: "40s" }).catch(({ message }) => ended.push(message));
+  await clock.advance("29s");
+  expect(ended).toEqual([]);
+  await clock.advance("12s");
+  expect(ended).toEqual(["settled", expect.stringContaining("Timed out after 40s")]);
+});

@@ -1,4 +1,5 @@
 import { parseDurationMs } from "../../api/duration.ts";
+import type { Client } from "../../client/client.ts";
 import { type Clock, systemClock } from "../../environment/clock.ts";
 import { UserError } from "../../environment/errors.ts";
 import { VirtualClock } from "../../environment/virtual-clock.ts";
@@ -40,6 +41,17 @@ export function createClock(kind: string, runtime: string, startMs: number = Dat
     );
   }
   return new VirtualClock(startMs);
+}
+
+const clocksByClient = new WeakMap<Client, Clock>();
+
+/** Operations get only a client, and must judge a pod's times by the clock that wrote them. */
+export function bindClock(client: Client, clock: Clock): void {
+  clocksByClient.set(client, clock);
+}
+
+export function clockOf(client: Client): Clock {
+  return clocksByClient.get(client) ?? systemClock;
 }
 
 /** On a virtual clock, finishes all the work that needs no time to pass. */

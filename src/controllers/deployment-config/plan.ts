@@ -6,10 +6,10 @@ import { ReplicationControllers } from "../../api/types/core-v1.ts";
 import { type DeploymentConfig, DeploymentConfigs } from "../../api/types/openshift-apps-v1.ts";
 import { messageOf } from "../../environment/errors.ts";
 import { type Action, create, event, patch, recheck, remove, warning } from "../../reconcile/actions.ts";
-import { rolloutStep } from "../../rules/rollout.ts";
+import { replicasOf, rolloutStep } from "../../rules/rollout.ts";
 import { createdAtMs } from "../workloads/order.ts";
 import { type Dependants, selectedBy, settleOwnership } from "../workloads/ownership.ts";
-import { isEmptied, isObserved, replicasOf, sizeOf } from "../workloads/sets.ts";
+import { isEmptied, isObserved, sizeOf } from "../workloads/sets.ts";
 import { reportStatus } from "../workloads/status.ts";
 import { statusOf } from "./status.ts";
 import {

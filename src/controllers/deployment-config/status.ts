@@ -2,8 +2,7 @@ import { formatTime } from "../../api/time.ts";
 import type { DeploymentCondition } from "../../api/types/apps-v1.ts";
 import type { DeploymentConfigStatus } from "../../api/types/openshift-apps-v1.ts";
 import { findCondition, withCondition, withoutCondition } from "../../rules/conditions.ts";
-import { sum } from "../../rules/rollout.ts";
-import { replicasOf } from "../workloads/sets.ts";
+import { replicasOf, sum } from "../../rules/rollout.ts";
 import { boundsOf, noteOf, phaseOf, STATUS_REASON, type Version, type Versions } from "./versions.ts";
 
 const PROGRESSING = "Progressing";

@@ -1,7 +1,7 @@
 import type { ReplicaSet } from "../../api/types/apps-v1.ts";
-import { rolloutStep, sum } from "../../rules/rollout.ts";
+import { replicasOf, rolloutStep, sum } from "../../rules/rollout.ts";
 import { createdAtMs, sortedBy } from "../workloads/order.ts";
-import { isEmptied, replicasOf, sizeOf } from "../workloads/sets.ts";
+import { isEmptied, sizeOf } from "../workloads/sets.ts";
 import {
   allSets,
   boundsOf,

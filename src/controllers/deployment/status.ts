@@ -1,8 +1,7 @@
 import { formatTime, parseTimeMs } from "../../api/time.ts";
 import type { Deployment, DeploymentCondition, DeploymentStatus, ReplicaSet } from "../../api/types/apps-v1.ts";
 import { findCondition, withCondition, withoutCondition } from "../../rules/conditions.ts";
-import { sum } from "../../rules/rollout.ts";
-import { replicasOf } from "../workloads/sets.ts";
+import { replicasOf, sum } from "../../rules/rollout.ts";
 import { allSets, boundsOf, type Versions } from "./versions.ts";
 
 const PROGRESSING = "Progressing";

@@ -6,9 +6,8 @@ import { deepEqual, own } from "../../api/values.ts";
 import { CONFIG_FINGERPRINTS, DRAIN_SURGE } from "../../rules/guards.ts";
 import { nameWithHash, templateHash, withLabels } from "../../rules/pod-template.ts";
 import { HASH_LABEL, REVISION } from "../../rules/revisions.ts";
-import { type RolloutBounds, rolloutBounds } from "../../rules/rollout.ts";
+import { type RolloutBounds, replicasOf, rolloutBounds } from "../../rules/rollout.ts";
 import { oldestFirst } from "../workloads/order.ts";
-import { replicasOf } from "../workloads/sets.ts";
 
 /** The Deployment's size, and that plus its surge, when a set was last scaled. A difference means it was resized. */
 export const DESIRED_REPLICAS = "deployment.kubernetes.io/desired-replicas";

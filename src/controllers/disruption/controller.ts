@@ -7,7 +7,7 @@ import { messageOf } from "../../environment/errors.ts";
 import { consult, recheck } from "../../reconcile/actions.ts";
 import { defineController } from "../../reconcile/controller.ts";
 import { sum } from "../../rules/rollout.ts";
-import { withSideLoop } from "../workloads/combine.ts";
+import { combine } from "../combine.ts";
 import { selectedBy } from "../workloads/ownership.ts";
 import { ScaleTargets } from "../workloads/scale-targets.ts";
 import { type Observed, ownersToMeasure, plan, planForFailure } from "./plan.ts";
@@ -71,4 +71,4 @@ const budgetLoop = defineController<Observed>({
   },
 });
 
-export const disruptionController = withSideLoop(budgetLoop, staleTargetsController);
+export const disruptionController = combine({ name: budgetLoop.name }, [budgetLoop, staleTargetsController]);

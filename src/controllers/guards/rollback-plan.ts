@@ -5,7 +5,14 @@ import { type Pod, Pods, type PodTemplate, type PodTemplateSpec, PodTemplates } 
 import { deepEqual } from "../../api/values.ts";
 import { messageOf } from "../../environment/errors.ts";
 import { type Action, create, event, remove, update, warning } from "../../reconcile/actions.ts";
-import { AUTO_ROLLBACK, configStampOf, type Guardable, hasOptedIn, withConfigStamp } from "../../rules/guards.ts";
+import {
+  AUTO_ROLLBACK,
+  configStampOf,
+  type Guardable,
+  hasOptedIn,
+  ROLLBACK_MANAGER,
+  withConfigStamp,
+} from "../../rules/guards.ts";
 import { isPodActive, isPodReady } from "../../rules/pod-status.ts";
 import {
   HOW_TO_RETRY,
@@ -35,6 +42,8 @@ export function plan({ workload, rollout, stored }: Observed, nowMs: number): Ac
   const rejection = memory && rejectionOf(memory, workload, workload.spec.template);
   if (memory && rejection) return rollBack(workload, memory, rejection);
 
+  const handBack = disownFields(workload);
+  if (handBack.length > 0) return handBack;
   const earlier = memory ? undefined : servingBefore(rollout);
   if (earlier) return [startRemembering(workload, earlier)];
   const { current } = rollout;
@@ -105,6 +114,15 @@ function destination(workload: Guardable, memory: RollbackMemory): PodTemplateSp
   const stamp = configStampOf(workload.spec.template);
   const restarted = stamp === undefined ? memory.good : withConfigStamp(memory.good, stamp);
   return rejectionOf(memory, workload, restarted) ? memory.good : restarted;
+}
+
+/** A rollback makes us the manager of the fields that it restores, and the apply that brings the fix would conflict. */
+function disownFields(workload: Guardable): Action[] {
+  const all = workload.metadata.managedFields ?? [];
+  const managedFields = all.filter(({ manager }) => manager !== ROLLBACK_MANAGER);
+  // The API takes an empty list to mean no change.
+  if (managedFields.length === all.length || managedFields.length === 0) return [];
+  return rewrite(withMetadata(workload, { managedFields }), workload.spec.template);
 }
 
 function reportFailure(workload: Guardable): (error: unknown) => Action[] {

@@ -104,6 +104,8 @@ test("a bad template that is applied again changes nothing, until its user asks 
   expect(String(second.headers.warning)).toMatch(/rolled back, because .*cannot pull.*flotilla.dev\/retry-rollout/);
   expect(second.body.metadata.resourceVersion).toBe(first.body.metadata.resourceVersion);
   expect(bounds.changes).toBe(0);
+  await clock.settle();
+  expect(await said(client, "TemplateHeldBack")).toEqual([expect.stringContaining("cannot pull")]);
 
   await apply({ replicas: 3 }, GUARDED);
   await clock.advance(5000);
@@ -113,6 +115,18 @@ test("a bad template that is applied again changes nothing, until its user asks 
   await clock.advance(5000);
   expect(await said(client, "RolledBack")).toHaveLength(2);
   expect(await serving(client)).toEqual(["app:1", "app:1", "app:1"]);
+});
+
+test("the fix can be applied server-side without force", async () => {
+  const { client, clock } = await startTestCluster({ nodes: 1 });
+  for (const template of [{}, UNPULLABLE, UNPULLABLE, { image: "app:3" }]) {
+    const metadata = { ...named("web"), annotations: GUARDED };
+    const body = { apiVersion: "apps/v1", kind: "Deployment", ...workload("web", {}, template), metadata };
+    await client.patch(Deployments, metadata, { type: "apply", body }, { fieldManager: "helm" });
+    await clock.advance(2000);
+  }
+  expect(await said(client, "RolledBack")).toHaveLength(1);
+  expect(await serving(client)).toEqual(["app:3"]);
 });
 
 test("a revision that crashes just after it became available is rolled back", async () => {

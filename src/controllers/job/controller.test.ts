@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { startTestCluster } from "../../../test/support/cluster.ts";
+import { simulate } from "../../../test/support/operations.ts";
 import { watchBounds } from "../../../test/support/rollout-bounds.ts";
 import {
   activePods,
@@ -12,17 +13,18 @@ import {
 } from "../../../test/support/workloads.ts";
 import { Jobs } from "../../api/types/batch-v1.ts";
 import { Pods } from "../../api/types/core-v1.ts";
+import { Evictions } from "../../api/types/policy-v1.ts";
 
 const succeeds = { "run-time": "5s" };
 const fails = { "run-time": "1s", "exit-code": "3" };
 
-async function runJob({ restartPolicy = "Never", ...spec }, simulate = {}) {
+async function runJob({ restartPolicy = "Never", ...spec }, behaviour = {}) {
   const cluster = await startTestCluster({ nodes: 1 });
   const { client, clock } = cluster;
   const seen = await watchBounds(cluster, "app=job");
   await client.create(Jobs, {
     metadata: named("job"),
-    spec: { ...spec, template: podTemplate("job", { restartPolicy, simulate }) },
+    spec: { ...spec, template: podTemplate("job", { restartPolicy, simulate: behaviour }) },
   });
   await clock.settle();
   async function after(seconds) {
@@ -83,6 +85,35 @@ test("gives each index its identity and its own retries", async () => {
     4,
     "True FailedIndexes",
   ]);
+});
+
+test("a success policy stops the other indexes, and the Job is complete once they have gone", async () => {
+  const successPolicy = { rules: [{ succeededIndexes: "0,2-3", succeededCount: 2 }] };
+  const spec = { completionMode: "Indexed", completions: 4, parallelism: 4, successPolicy };
+  const { client, after } = await runJob(spec, { "stop-time": "3s" });
+  const pods = await activePods(client);
+  for (const pod of [pods[0], pods[1]]) await simulate(client, pod, "exit-code", "0");
+  expect(conditionsOf(await after(1))).toEqual({});
+  await simulate(client, pods[3], "exit-code", "0");
+  expect(conditionsOf(await after(1))).toEqual({ SuccessCriteriaMet: "True SuccessPolicy" });
+  const job = await after(3);
+  expect(conditionsOf(job).Complete).toBe("True SuccessPolicy");
+  expect([job.status.completedIndexes, job.status.failed]).toEqual(["0,1,3", undefined]);
+});
+
+test("a failure policy forgives an eviction, and fails the Job on an exit code", async () => {
+  const rules = [
+    { action: "Ignore", onPodConditions: [{ type: "DisruptionTarget" }] },
+    { action: "FailJob", onExitCodes: { operator: "NotIn", values: [1] } },
+  ];
+  const { client, after } = await runJob({ podFailurePolicy: { rules } }, { "stop-time": "2s" });
+  const [{ metadata }] = await activePods(client);
+  const eviction = { verb: "create", subresource: "eviction", body: { metadata: named(metadata.name) } };
+  await client.subresource(Pods, metadata, Evictions, eviction);
+  const { status } = await after(15);
+  expect([status.active, status.failed]).toEqual([1, undefined]);
+  await simulate(client, (await activePods(client))[0], "exit-code", "42");
+  expect(conditionsOf(await after(1)).Failed).toBe("True PodFailurePolicy");
 });
 
 test("suspension costs no failures and restarts the deadline", async () => {

@@ -4,7 +4,7 @@ import { Pods } from "../../api/types/core-v1.ts";
 import { BoundedMap } from "../../environment/bounded-map.ts";
 import { defineController } from "../../reconcile/controller.ts";
 import { isPodActive } from "../../rules/pod-status.ts";
-import { withSideLoop } from "../workloads/combine.ts";
+import { combine } from "../combine.ts";
 import { watchDependants } from "../workloads/ownership.ts";
 import { abandonedPodsController } from "./abandoned-pods.ts";
 import { type Observed, plan } from "./plan.ts";
@@ -37,4 +37,4 @@ const jobLoop = defineController<Observed>({
   },
 });
 
-export const jobController = withSideLoop(jobLoop, abandonedPodsController);
+export const jobController = combine({ name: jobLoop.name }, [jobLoop, abandonedPodsController]);

@@ -1,4 +1,5 @@
 /** The ReplicaSets and ReplicationControllers through which Deployments and DeploymentConfigs roll out. */
+
 import type { KubeObject } from "../../api/object.ts";
 import type { ReplicaSet } from "../../api/types/apps-v1.ts";
 import { Pods, type ReplicationController } from "../../api/types/core-v1.ts";
@@ -7,13 +8,10 @@ import { byController } from "../../reconcile/indexes.ts";
 import type { Informer } from "../../reconcile/informer.ts";
 import { isPodFinished } from "../../rules/pod-status.ts";
 import type { SetSize } from "../../rules/rollout.ts";
+import { replicasOf } from "../../rules/rollout.ts";
 import { controllerKeyOf } from "./ownership.ts";
 
 type PodSet = ReplicaSet | ReplicationController;
-
-export function replicasOf({ spec }: { readonly spec: { readonly replicas?: number } }): number {
-  return spec.replicas ?? 1;
-}
 
 /** Whether its status answers its present spec. */
 export function isObserved({ metadata, status }: PodSet): boolean {

@@ -1,7 +1,8 @@
 import { keyOf } from "../../api/object.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import { UserError } from "../../environment/errors.ts";
-import { availableAtMs } from "../../rules/pod-status.ts";
+import { availableAtMs, isPodReady } from "../../rules/pod-status.ts";
+import { replicasOf } from "../../rules/rollout.ts";
 import type { Holdup } from "../operation.ts";
 import { troubleOf } from "../pod-trouble.ts";
 import { titleOf } from "../target.ts";
@@ -9,8 +10,8 @@ import { counted } from "../wording.ts";
 import { failuresOf } from "../workload.ts";
 import type { Evictor } from "./evictions.ts";
 import type { Step } from "./plan.ts";
-import type { DrainRun } from "./run.ts";
-import { endSurge, replicasOf, startSurge, surgeInForce } from "./surge.ts";
+import { combined, type DrainRun } from "./run.ts";
+import { endSurge, startSurge, surgeInForce } from "./surge.ts";
 import { availablePodsOf, type Owner, type Scalable } from "./view.ts";
 
 /** Whatever resets a workload's count this often will go on doing so. */
@@ -48,11 +49,20 @@ export class Handover {
     const staying = availablePodsOf(this.#run.view, workload, nowMs).filter(
       ({ metadata }) => !surge.pods.includes(metadata.name),
     );
-    if (staying.length < needed) return this.#awaitReplacements(workload, needed - staying.length, nowMs);
-
+    const missing = Math.max(needed - staying.length, 0);
+    // Each replacement lets one pod go, which frees its quota for the next. Those that have stopped serving go first.
+    const queue = remaining.toSorted((a, b) => Number(this.#isServing(a.pod)) - Number(this.#isServing(b.pod)));
     let refusal: Holdup | undefined;
-    for (const step of remaining) refusal = (await this.#evictor.evict(step)) ?? refusal;
-    return refusal ?? this.#finish(workload);
+    for (const step of queue.slice(0, Math.max(queue.length - missing, 0))) {
+      refusal = (await this.#evictor.evict(step)) ?? refusal;
+    }
+    if (missing === 0) return refusal ?? this.#finish(workload);
+    return combined([this.#awaitReplacements(workload, missing, nowMs), refusal]);
+  }
+
+  #isServing(pod: Pod): boolean {
+    const current = this.#run.view.currentPod(pod);
+    return current !== undefined && isPodReady(current);
   }
 
   async #end(): Promise<void> {

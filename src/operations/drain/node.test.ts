@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { startTestCluster } from "../../../test/support/cluster.ts";
+import { replicated } from "../../../test/support/operations.ts";
 import { watchBounds } from "../../../test/support/rollout-bounds.ts";
 import {
   activePods,
@@ -14,7 +15,8 @@ import {
 import { DaemonSets, Deployments, ReplicaSets, StatefulSets } from "../../api/types/apps-v1.ts";
 import { HorizontalPodAutoscalers } from "../../api/types/autoscaling-v2.ts";
 import { Jobs } from "../../api/types/batch-v1.ts";
-import { Nodes, Pods } from "../../api/types/core-v1.ts";
+import { Nodes, PersistentVolumeClaims, Pods, ResourceQuotas } from "../../api/types/core-v1.ts";
+import { DeploymentConfigs } from "../../api/types/openshift-apps-v1.ts";
 import { PodDisruptionBudgets } from "../../api/types/policy-v1.ts";
 import { Client } from "../../client/client.ts";
 import { why } from "../why/why.ts";
@@ -62,10 +64,13 @@ function startDrain({ client, clock }, options = {}) {
   return { said, end };
 }
 
-test.each([Deployments, ReplicaSets])(
+test.each([Deployments, ReplicaSets, DeploymentConfigs])(
   "a one-replica $kind stays up, even under a budget that needs that replica",
   async (type) => {
-    const manifest = workload("web", { replicas: 1, minReadySeconds: 2 }, slowToStart(2));
+    const manifest =
+      type === DeploymentConfigs
+        ? replicated("web", 1, slowToStart(2), { minReadySeconds: 2 })
+        : workload("web", { replicas: 1, minReadySeconds: 2 }, slowToStart(2));
     const cluster = await start(
       [
         [type, manifest],
@@ -129,6 +134,63 @@ test("it names the pods that it cannot replace first before it changes anything"
   expect(said.indexOf("Cordoned node-1")).toBe(6);
   const left = (await listed(client, Pods)).filter(({ spec }) => spec.nodeName === "node-1");
   expect(left.map(({ metadata }) => metadata.labels.app)).toEqual(["agent"]);
+});
+
+const quota = (pods) => [ResourceQuotas, { metadata: named("cap"), spec: { hard: { pods } } }];
+const cpus = (cpu) => ({ container: { resources: { requests: { cpu } } } });
+const spread = {
+  maxSkew: 1,
+  topologyKey: "kubernetes.io/hostname",
+  whenUnsatisfiable: "DoNotSchedule",
+  labelSelector: { matchLabels: { app: "web" } },
+};
+const sharedClaim = {
+  metadata: named("files"),
+  spec: { accessModes: ["ReadWriteMany"], resources: { requests: { storage: "1Gi" } } },
+};
+const mounting = { volumes: [{ name: "files", persistentVolumeClaim: { claimName: "files" } }] };
+
+test.each([
+  { name: "a quota", objects: [quota("1"), [Deployments, workload("web")]], want: [/ResourceQuota cap .* pods/] },
+  {
+    name: "a spread constraint",
+    objects: [
+      [Deployments, workload("web", { replicas: 2 }, { topologySpreadConstraints: [{ ...spread, minDomains: 3 }] })],
+    ],
+    want: [/topology spread/],
+  },
+  {
+    name: "a shared volume on the node",
+    objects: [
+      [PersistentVolumeClaims, sharedClaim],
+      [Deployments, workload("web", {}, mounting)],
+    ],
+    want: [/PersistentVolume's node affinity/],
+  },
+  {
+    name: "a lone replica's need",
+    objects: [
+      [Deployments, workload("api", { replicas: 2 }, cpus("10"))],
+      [Deployments, workload("web", {}, cpus("10"))],
+    ],
+    latecomers: [[Pods, { metadata: named("big"), spec: podTemplate("big", cpus("10")).spec }]],
+    want: [/api gets an extra/, /Insufficient cpu/, /web gets an extra/],
+  },
+])("its estimate of room allows for $name", async ({ objects, latecomers = [], want }) => {
+  const cluster = await start(objects);
+  for (const [type, object] of latecomers) await cluster.client.create(type, object);
+  await cluster.clock.settle();
+  const { pods } = await startDrain(cluster, { dryRun: true }).end();
+  expect(pods.map(({ reason }) => reason)).toEqual(want.map((pattern) => expect.stringMatching(pattern)));
+});
+
+test("a quota with room for one more pod lets them be replaced in turn", async () => {
+  const cluster = await start([quota("4"), [Deployments, workload("web", { replicas: 3 }, slowToStart(2))]]);
+  const bounds = await watchBounds(cluster, "app=web");
+  expect((await startDrain(cluster).end()).pods).toMatchObject(Array(3).fill({ action: "replace" }));
+  expect(bounds).toMatchObject({ fewestAvailable: 3, mostPods: 4 });
+  expect(await nodesOf(cluster.client)).toEqual(["node-2", "node-2", "node-2"]);
+  expect(await replicasOf(cluster.client)).toBe(3);
 });
 
 test("a budget lets a StatefulSet's pods go one at a time", async () => {

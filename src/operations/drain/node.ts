@@ -7,11 +7,11 @@ import { messageOf, UserError } from "../../environment/errors.ts";
 import { DRAIN_ID } from "../../rules/guards.ts";
 import { type Holdup, Operation } from "../operation.ts";
 import type { OperationOptions } from "../options.ts";
-import { counted, someOf } from "../wording.ts";
+import { someOf } from "../wording.ts";
 import { Evictor } from "./evictions.ts";
 import { Handover } from "./handover.ts";
 import { ignoresCordon, planDrain, type Step } from "./plan.ts";
-import { annotated, announce, type DrainRun } from "./run.ts";
+import { annotated, announce, combined, type DrainRun } from "./run.ts";
 import { endSurge, isMarkedBy } from "./surge.ts";
 import { watchCluster } from "./view.ts";
 
@@ -134,17 +134,6 @@ function handoversFor(run: DrainRun, evictor: Evictor, steps: readonly Step[]): 
     const ownSteps = replacements.filter((step) => step.owner.object.metadata.uid === uid);
     return new Handover(run, evictor, owner, ownSteps);
   });
-}
-
-function combined(holdups: readonly (Holdup | undefined)[]): Holdup | undefined {
-  const all = holdups.filter((holdup) => holdup !== undefined);
-  const [first, ...rest] = all;
-  if (first === undefined || rest.length === 0) return first;
-  return {
-    summary: `${first.summary} (and ${counted(rest.length, "other wait")})`,
-    details: () => [...rest.map(({ summary }) => summary), ...all.flatMap(({ details }) => details?.() ?? [])],
-    recheckAtMs: Math.min(...all.map(({ recheckAtMs }) => recheckAtMs ?? Number.POSITIVE_INFINITY)),
-  };
 }
 
 /** Takes away whatever replicas this run or a killed one has left. The node's id goes last, since it finds them. */

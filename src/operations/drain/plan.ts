@@ -1,13 +1,12 @@
 import { controllerOf, isBeingDeleted, keyOf } from "../../api/object.ts";
-import { Deployments } from "../../api/types/apps-v1.ts";
 import type { Pod } from "../../api/types/core-v1.ts";
 import { own } from "../../api/values.ts";
 import { surgeRecordOf } from "../../rules/drain-surge.ts";
 import { isPodFinished, isPodReady } from "../../rules/pod-status.ts";
 import { isTolerated } from "../../rules/taints.ts";
 import { titleOf } from "../target.ts";
-import { Room } from "./room.ts";
-import type { Owner, Scalable, View } from "./view.ts";
+import { CORDON, Room } from "./room.ts";
+import { isVersioned, type Owner, type Scalable, type View } from "./view.ts";
 
 /**
  * - `replace`: evicted once a replacement is available.
@@ -24,7 +23,6 @@ export type Step = { readonly pod: Pod; readonly reason: string } & (
 export type DrainRef = { readonly node: string; readonly id: string | undefined };
 
 const MIRROR = "kubernetes.io/config.mirror";
-const CORDON = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
 const SHARED_ACCESS_MODES = ["ReadWriteMany", "ReadOnlyMany"];
 const IRREPLACEABLE_KINDS = new Map([
   ["StatefulSet", "a StatefulSet runs one pod of each name, so the next starts only when this one has gone"],
@@ -39,7 +37,26 @@ export function ignoresCordon(pod: Pod, view: View): boolean {
 /** What becomes of each of these pods. */
 export function planDrain(view: View, drain: DrainRef, pods: readonly Pod[]): Step[] {
   const room = new Room(view, drain.node);
-  return pods.toSorted((a, b) => keyOf(a).localeCompare(keyOf(b))).map((pod) => stepFor(pod, view, drain, room));
+  const byName = (a: Pod, b: Pod): number => keyOf(a).localeCompare(keyOf(b));
+  const steps = neediestFirst(pods.toSorted(byName), view, drain.node).map((pod) => stepFor(pod, view, drain, room));
+  return steps.sort((a, b) => byName(a.pod, b.pod));
+}
+
+/**
+ * If room is short, it should go to the workloads that would otherwise have no pod left. So a pod ranks by how many
+ * its workload has ready on other nodes, and has before it in the queue.
+ */
+function neediestFirst(pods: readonly Pod[], view: View, node: string): Pod[] {
+  const isReadyElsewhere = (pod: Pod): boolean => pod.spec.nodeName !== node && isPodReady(pod);
+  const counts = new Map<string, number>();
+  const ranked = pods.map((pod) => {
+    const workload = view.ownerOf(pod)?.object;
+    if (workload === undefined || !isPodReady(pod)) return { pod, rank: 0 };
+    const rank = counts.get(workload.metadata.uid) ?? view.activePodsOf(workload).filter(isReadyElsewhere).length;
+    counts.set(workload.metadata.uid, rank + 1);
+    return { pod, rank };
+  });
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ pod }) => pod);
 }
 
 function stepFor(pod: Pod, view: View, drain: DrainRef, room: Room): Step {
@@ -72,8 +89,8 @@ function stepFor(pod: Pod, view: View, drain: DrainRef, room: Room): Step {
 
 /** Why a second copy must not, or would not, run elsewhere. */
 function obstacleFor(pod: Pod, workload: Scalable, view: View): string | undefined {
-  if (Deployments.is(workload) && workload.spec.strategy?.type === "Recreate") {
-    return "its Deployment's strategy is Recreate, which stops a pod before it starts the next";
+  if (isVersioned(workload) && workload.spec.strategy?.type === "Recreate") {
+    return `its ${workload.kind}'s strategy is Recreate, which stops a pod before it starts the next`;
   }
   if (ignoresCordon(pod, view))
     return "its template names the node or tolerates a cordon, so its replacement may land here too";

@@ -1,86 +1,72 @@
-import { matchesSelector } from "../../api/labels.ts";
-import type { Node, Pod } from "../../api/types/core-v1.ts";
+import { Quantity } from "../../api/quantity.ts";
+import { type Node, type Pod, Pods, type ResourceQuota } from "../../api/types/core-v1.ts";
 import { own } from "../../api/values.ts";
 import { isConditionTrue } from "../../rules/conditions.ts";
-import {
-  allocatableOf,
-  FITS,
-  fitsHostPorts,
-  fitsNodeAffinity,
-  fitsTaints,
-  hostPortsOf,
-  loadOf,
-  misfitOfShortage,
-  shortagesOf,
-  type Verdict,
-} from "../../rules/fit.ts";
-import { podRequests } from "../../rules/pod-resources.ts";
-import { isPodFinished } from "../../rules/pod-status.ts";
+import { isInScope } from "../../rules/quota-scopes.ts";
+import { usageOf } from "../../rules/quota-usage.ts";
+import { Rehearsal } from "../../scheduler/rehearsal.ts";
 import type { View } from "./view.ts";
 
-type Site = { readonly node: Node; readonly pods: Pod[] };
+export const CORDON = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
 
 /**
- * An estimate of where replacements could run while the pods that they replace still do. The scheduler has the last
- * word: a replacement that it cannot place makes the drain wait, and costs no pod.
+ * An estimate of where replacements could run while the pods that they replace still do. The cluster has the last
+ * word: a replacement that it refuses or cannot place makes the drain wait, and costs no pod.
  */
 export class Room {
-  readonly #sites: readonly Site[];
-  readonly #candidates: readonly Site[];
+  readonly #view: View;
+  readonly #openNodes: readonly string[];
+  readonly #rehearsal: Rehearsal;
 
   constructor(view: View, drainedNode: string) {
-    this.#sites = view
-      .nodes()
-      .map((node) => ({ node, pods: view.podsOn(node.metadata.name).filter((pod) => !isPodFinished(pod)) }));
-    this.#candidates = this.#sites.filter(
-      ({ node }) =>
-        node.metadata.name !== drainedNode &&
-        !node.spec.unschedulable &&
-        isConditionTrue(node.status?.conditions, "Ready"),
-    );
+    const isOpen = ({ metadata, spec, status }: Node): boolean =>
+      metadata.name !== drainedNode && !spec.unschedulable && isConditionTrue(status?.conditions, "Ready");
+    // The closed ones still count as domains for spreading, and their pods as neighbours.
+    const nodes = view.nodes().map((node) => (isOpen(node) ? node : cordoned(node)));
+    const { namespaces, volumes = [] } = view.background;
+    this.#view = view;
+    this.#openNodes = nodes.filter(isOpen).map(({ metadata }) => metadata.name);
+    this.#rehearsal = new Rehearsal([...nodes, ...view.pods(), ...view.claims(), ...volumes, ...namespaces]);
   }
 
   /** Sets aside room for one more such pod, or says why there is none. */
   reserve(pod: Pod): string | undefined {
-    const crowded = this.#domainsToAvoid(pod);
-    const reasons = new Set<string>();
-    for (const site of this.#candidates) {
-      const isCrowded = crowded.some(({ key, values }) => values.has(own(site.node.metadata.labels, key) ?? ""));
-      const verdict = fits(pod, site);
-      if (verdict.fits && !isCrowded) {
-        site.pods.push(pod);
-        return undefined;
-      }
-      reasons.add(verdict.fits ? "node(s) didn't match pod anti-affinity rules" : verdict.reason);
-    }
-    return reasons.size > 0
-      ? `no other node has room: ${[...reasons].join(", ")}`
-      : "no other node is ready and schedulable";
+    if (this.#openNodes.length === 0) return "no other node is ready and schedulable";
+    const replacement = this.#replacementFor(pod);
+    const [overrun] = this.#view.background.quotas.flatMap((quota) => overrunOf(quota, replacement) ?? []);
+    if (overrun) return overrun;
+    const outcome = this.#rehearsal.place(replacement);
+    if (outcome.fits) return undefined;
+    const reasons = new Set(this.#openNodes.flatMap((name) => outcome.reasonsByNode.get(name) ?? []));
+    return `no other node has room: ${[...reasons].join(", ")}`;
   }
 
-  /** For each required anti-affinity term, the values of its topology key where a pod that it matches runs. */
-  #domainsToAvoid({ metadata, spec }: Pod): { key: string; values: Set<string> }[] {
-    const terms = spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
-    return terms.map(({ topologyKey, labelSelector, namespaces = [metadata.namespace ?? ""] }) => {
-      const repels = (other: Pod): boolean =>
-        namespaces.includes(other.metadata.namespace ?? "") && matchesSelector(labelSelector, other.metadata.labels);
-      const taken = this.#sites.filter(({ pods }) => pods.some(repels));
-      return {
-        key: topologyKey,
-        values: new Set(taken.flatMap(({ node }) => own(node.metadata.labels, topologyKey) ?? [])),
-      };
-    });
+  /** Of its volumes, only a claim that the two would share can tie it to a place. */
+  #replacementFor({ apiVersion, kind, metadata, spec }: Pod): Pod {
+    const shared = this.#view.background.volumes && spec.volumes?.filter((volume) => volume.persistentVolumeClaim);
+    return {
+      apiVersion,
+      kind,
+      metadata: { ...metadata, uid: `replacement-of-${metadata.uid}` },
+      spec: { ...spec, nodeName: undefined, volumes: shared },
+    };
   }
 }
 
-function fits(pod: Pod, { node, pods }: Site): Verdict {
-  const portsInUse = pods.flatMap(({ spec }) => hostPortsOf(spec));
-  const [shortage] = shortagesOf(podRequests(pod), allocatableOf(node), loadOf(pods));
-  const verdicts = [
-    fitsTaints(pod.spec, node),
-    fitsNodeAffinity(pod.spec, node),
-    fitsHostPorts(hostPortsOf(pod.spec), portsInUse),
-    shortage ? misfitOfShortage(shortage) : FITS,
-  ];
-  return verdicts.find((verdict) => !verdict.fits) ?? FITS;
+function cordoned(node: Node): Node {
+  return { ...node, spec: { ...node.spec, unschedulable: true, taints: [...(node.spec.taints ?? []), CORDON] } };
+}
+
+/** Each eviction gives back what its replacement took, so a quota with room for one pod lets them all through in turn. */
+function overrunOf(quota: ResourceQuota, pod: Pod): string | undefined {
+  if (quota.metadata.namespace !== pod.metadata.namespace || !isInScope(quota, pod)) return undefined;
+  const { hard, used } = quota.status ?? {};
+  for (const [name, amount] of usageOf(Pods, [pod], 0)) {
+    const most = own(hard, name);
+    const total = Quantity.parse(own(used, name) ?? "0").add(amount);
+    if (most !== undefined && total.compare(Quantity.parse(most)) > 0) {
+      return `ResourceQuota ${quota.metadata.name} has too little ${name} left for one more pod`;
+    }
+  }
+  return undefined;
 }

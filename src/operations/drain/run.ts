@@ -2,7 +2,8 @@ import { ApiError } from "../../api/errors.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { formatTime } from "../../api/time.ts";
 import { Events } from "../../api/types/core-v1.ts";
-import type { Operation } from "../operation.ts";
+import type { Holdup, Operation } from "../operation.ts";
+import { counted } from "../wording.ts";
 import type { View } from "./view.ts";
 
 /** What the parts of a drain share, once the node is cordoned. */
@@ -52,4 +53,16 @@ export function annotated<T extends KubeObject>(object: T, key: string, value: s
   const others = Object.entries(object.metadata.annotations ?? {}).filter(([name]) => name !== key);
   const annotations = Object.fromEntries(value === undefined ? others : [...others, [key, value]]);
   return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
+/** Several waits as one, which names the first. */
+export function combined(holdups: readonly (Holdup | undefined)[]): Holdup | undefined {
+  const all = holdups.filter((holdup) => holdup !== undefined);
+  const [first, ...rest] = all;
+  if (first === undefined || rest.length === 0) return first;
+  return {
+    summary: `${first.summary} (and ${counted(rest.length, "other wait")})`,
+    details: () => [...rest.map(({ summary }) => summary), ...all.flatMap(({ details }) => details?.() ?? [])],
+    recheckAtMs: Math.min(...all.map(({ recheckAtMs }) => recheckAtMs ?? Number.POSITIVE_INFINITY)),
+  };
 }

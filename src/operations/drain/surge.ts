@@ -1,4 +1,5 @@
 /** Adding replicas to a workload for the length of a drain, and taking them away again. */
+
 import { isConflict } from "../../api/errors.ts";
 import { stringifyJson } from "../../api/json.ts";
 import { Nodes } from "../../api/types/core-v1.ts";
@@ -8,6 +9,7 @@ import { backoffMs } from "../../reconcile/backoff.ts";
 import { extraOf, type Surge, surgeRecordOf } from "../../rules/drain-surge.ts";
 import { DRAIN_ID, DRAIN_SURGE } from "../../rules/guards.ts";
 import { isPodReady } from "../../rules/pod-status.ts";
+import { replicasOf } from "../../rules/rollout.ts";
 import { titleOf } from "../target.ts";
 import { holdAutoscalers } from "./autoscalers.ts";
 import { announce, type DrainRun } from "./run.ts";
@@ -19,10 +21,6 @@ const LONGEST_RETRY_MS = 1000;
 
 /** A workload's count, split into its user's share and that of other nodes' drains. */
 type Shares = { readonly workload: Scalable; readonly base: number; readonly others: readonly Surge[] };
-
-export function replicasOf({ spec }: Scalable): number {
-  return spec.replicas ?? 1;
-}
 
 export function isMarkedBy({ id }: DrainRun, workload: Scalable): boolean {
   return surgeRecordOf(workload).surges.some(({ drain }) => drain === id);

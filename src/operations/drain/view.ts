@@ -2,26 +2,45 @@ import { controllerOf, type KubeObject, keyOfRef } from "../../api/object.ts";
 import type { ResourceType } from "../../api/resource-type.ts";
 import { type Deployment, Deployments, type ReplicaSet, ReplicaSets } from "../../api/types/apps-v1.ts";
 import {
+  type Namespace,
+  Namespaces,
   type Node,
   Nodes,
+  type PersistentVolume,
   type PersistentVolumeClaim,
   PersistentVolumeClaims,
+  PersistentVolumes,
   type Pod,
   Pods,
   type ReplicationController,
   ReplicationControllers,
+  type ResourceQuota,
+  ResourceQuotas,
 } from "../../api/types/core-v1.ts";
+import { type DeploymentConfig, DeploymentConfigs } from "../../api/types/openshift-apps-v1.ts";
+import type { Client } from "../../client/client.ts";
 import { byController, type Indexer } from "../../reconcile/indexes.ts";
 import { isPodActive, isPodAvailable } from "../../rules/pod-status.ts";
+import { listIfAllowed } from "../listing.ts";
 import type { Operation } from "../operation.ts";
 
 /** The kinds whose pods are interchangeable, so that one more replica is a replacement for any of them. */
-export type Scalable = Deployment | ReplicaSet | ReplicationController;
+export type Scalable = Deployment | DeploymentConfig | ReplicaSet | ReplicationController;
 export type Owner = { readonly type: ResourceType<Scalable>; readonly object: Scalable };
+
+/** What bears only on the estimate of room. It is read once, and done without if it may not be. */
+type Background = {
+  readonly namespaces: readonly Namespace[];
+  readonly quotas: readonly ResourceQuota[];
+  readonly volumes: readonly PersistentVolume[] | undefined;
+};
 
 /** The cluster as a drain sees it, kept current by watches. */
 export type View = {
+  readonly background: Background;
   nodes(): Node[];
+  pods(): Pod[];
+  claims(): PersistentVolumeClaim[];
   podsOn(nodeName: string): Pod[];
   /** The pod as it is now, or undefined once it has gone. */
   currentPod(pod: Pod): Pod | undefined;
@@ -36,6 +55,20 @@ export type View = {
 
 const byNode: Indexer<Pod> = ({ spec }) => [spec.nodeName ?? ""];
 
+/** Whether it keeps its pods through one set for each version of its template. */
+export function isVersioned(workload: Scalable): workload is Deployment | DeploymentConfig {
+  return Deployments.is(workload) || DeploymentConfigs.is(workload);
+}
+
+async function readBackground(client: Client): Promise<Background> {
+  const [namespaces = [], quotas = [], volumes] = await Promise.all([
+    listIfAllowed(client, Namespaces),
+    listIfAllowed(client, ResourceQuotas),
+    listIfAllowed(client, PersistentVolumes),
+  ]);
+  return { namespaces, quotas, volumes };
+}
+
 export async function watchCluster(operation: Operation): Promise<View> {
   const [nodes, pods, claims, deployments, sets, controllers] = await Promise.all([
     operation.watch(Nodes),
@@ -45,7 +78,10 @@ export async function watchCluster(operation: Operation): Promise<View> {
     operation.watch(ReplicaSets),
     operation.watch(ReplicationControllers),
   ]);
-  const scalables = [deployments, sets, controllers];
+  // Most clusters do not serve this kind.
+  const someConfigs = await listIfAllowed(operation.client, DeploymentConfigs, { limit: 1 });
+  const configs = someConfigs?.length ? [await operation.watch(DeploymentConfigs)] : [];
+  const scalables = [deployments, ...configs, sets, controllers];
 
   function ownerOf(dependant: KubeObject): Owner | undefined {
     const reference = controllerOf(dependant);
@@ -57,7 +93,10 @@ export async function watchCluster(operation: Operation): Promise<View> {
   }
 
   return {
+    background: await readBackground(operation.client),
     nodes: () => nodes.list(),
+    pods: () => pods.list(),
+    claims: () => claims.list(),
     podsOn: (nodeName) => pods.index(byNode).get(nodeName),
     currentWorkload({ type, object: { metadata } }) {
       const workload = scalables.find((informer) => informer.type === type)?.get(keyOfRef(metadata));
@@ -77,7 +116,8 @@ export async function watchCluster(operation: Operation): Promise<View> {
       return (await Promise.all(lists)).flat();
     },
     activePodsOf(workload) {
-      const parents = Deployments.is(workload) ? sets.index(byController).get(workload.metadata.uid) : [workload];
+      const versions = Deployments.is(workload) ? sets : controllers;
+      const parents = isVersioned(workload) ? versions.index(byController).get(workload.metadata.uid) : [workload];
       return parents.flatMap(({ metadata }) => pods.index(byController).get(metadata.uid)).filter(isPodActive);
     },
   };

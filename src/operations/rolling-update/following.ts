@@ -29,7 +29,7 @@ export function observed({ controllers }: Update, written: Controller): Controll
 }
 
 export function unobserved({ metadata }: Controller): Holdup {
-  return { summary: `the replication controller has not seen the latest change to ${metadata.name}` };
+  return { summary: `the replication controller has not seen the latest change to ${metadata.name}`, isRoutine: true };
 }
 
 /** Returns a way to get the controller's active pods. */
@@ -56,6 +56,6 @@ export async function removeController(
     const cached = controllers.get(keyOf(controller));
     if (cached?.metadata.uid !== uid && controllers.revision >= Number(resourceVersion)) return undefined;
     const details = (): string[] => (cached?.metadata.finalizers ?? []).map((each) => `finalizer ${each} holds it`);
-    return { summary: `${name} is being deleted`, details };
+    return { summary: `${name} is being deleted`, details, isRoutine: true };
   }, request.timeoutMs);
 }

@@ -1,8 +1,10 @@
 /** How an update records its progress on the two controllers, so that any later command can carry on from there. */
+
 import type { Labels } from "../../api/labels.ts";
 import { type ReplicationController, ReplicationControllers } from "../../api/types/core-v1.ts";
 import { own } from "../../api/values.ts";
 import type { Client } from "../../client/client.ts";
+import { replicasOf } from "../../rules/rollout.ts";
 
 export type Controller = ReplicationController;
 
@@ -13,6 +15,9 @@ export const CLEANUP = "flotilla.dev/update-cleanup";
 /** On the old controller: the size that a rollback returns to, and the new one's name. */
 export const ORIGINAL_REPLICAS = "kubectl.kubernetes.io/original-replicas";
 export const NEXT_CONTROLLER = "kubectl.kubernetes.io/next-controller-id";
+
+/** On an old controller that a finished update has preserved: `NAME:UID` of the one that a rollback would replace. */
+export const REPLACED_BY = "flotilla.dev/replaced-by";
 
 const MARKS = [SOURCE_ID, DESIRED_REPLICAS, CLEANUP, ORIGINAL_REPLICAS, NEXT_CONTROLLER];
 
@@ -28,8 +33,9 @@ export function sourceIdOf({ metadata }: Controller): string {
   return `${metadata.name}:${metadata.uid}`;
 }
 
-export function replicasOf({ spec }: Controller): number {
-  return spec.replicas ?? 1;
+/** The name of the controller that this one is replacing, if it is. */
+export function sourceNameOf(controller: Controller): string | undefined {
+  return markOf(controller, SOURCE_ID)?.split(":")[0];
 }
 
 /** The count in a mark, or else the controller's own. */
@@ -38,17 +44,17 @@ export function markedReplicas(controller: Controller, mark: string): number {
   return /^\d+$/.test(text) ? Number(text) : replicasOf(controller);
 }
 
-export function without(labels: Labels | undefined, ...keys: readonly string[]): Labels {
+function without(labels: Labels | undefined, ...keys: readonly string[]): Labels {
   return Object.fromEntries(Object.entries(labels ?? {}).filter(([key]) => !keys.includes(key)));
 }
 
 export function withoutMarks(annotations: Labels | undefined): Labels {
-  return without(annotations, ...MARKS);
+  return without(annotations, ...MARKS, REPLACED_BY);
 }
 
 /** As the annotations of a merge patch, this removes every mark. */
 export function erasedMarks(): Record<string, null> {
-  return Object.fromEntries(MARKS.map((mark) => [mark, null]));
+  return Object.fromEntries([...MARKS, REPLACED_BY].map((mark) => [mark, null]));
 }
 
 export type Change = { readonly annotations?: Readonly<Record<string, string | null>>; readonly spec?: object };

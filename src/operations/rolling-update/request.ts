@@ -42,7 +42,7 @@ export type Request = Omit<RollingUpdateOptions, "manifest"> &
   };
 
 export function resolveRequest(options: RollingUpdateOptions): Request {
-  const { name, image, container, rollback, cleanup, namespace = "default", settleMs = 0 } = options;
+  const { image, container, rollback, cleanup, namespace = "default", settleMs = 0 } = options;
   const { maxSurge = 1, maxUnavailable = 0, deploymentLabelKey = "deployment" } = options;
   if ([image, options.manifest, rollback].filter(Boolean).length !== 1) {
     throw new UserError("Give exactly one of --image, --filename and --rollback.");
@@ -58,10 +58,21 @@ export function resolveRequest(options: RollingUpdateOptions): Request {
   if (Object.values(limits).every((value) => Number.parseInt(String(value), 10) === 0)) {
     throw new UserError("--max-surge and --max-unavailable cannot both be 0: no pod could ever be replaced.");
   }
-  const manifest = options.manifest && checkManifest(options.manifest, namespace, options.newName);
-  const given = options.newName ?? manifest?.metadata.name;
+  const name = withoutKind(options.name);
+  const typedName = options.newName && withoutKind(options.newName);
+  const manifest = options.manifest && checkManifest(options.manifest, namespace, typedName);
+  const given = typedName ?? manifest?.metadata.name;
   const newName = given === name ? undefined : given;
-  return { ...options, ...limits, namespace, settleMs, deploymentLabelKey, manifest, newName };
+  return { ...options, ...limits, name, namespace, settleMs, deploymentLabelKey, manifest, newName };
+}
+
+/** The other commands take `KIND/NAME`, so this one does too. */
+function withoutKind(typed: string): string {
+  const name = typed.replace(/^(rc|replicationcontrollers?)\//i, "");
+  if (!name.includes("/")) return name;
+  throw new UserError(
+    `Cannot update ${typed}: rolling-update is for ReplicationControllers. Try \`kubectl set image\`.`,
+  );
 }
 
 function limit(flag: string, value: number | string): number | string {

@@ -1,12 +1,12 @@
 import type { Pod } from "../../api/types/core-v1.ts";
 import { isPodReady } from "../../rules/pod-status.ts";
-import { rolloutBounds, rolloutStep, type SetSize } from "../../rules/rollout.ts";
+import { replicasOf, rolloutBounds, rolloutStep, type SetSize } from "../../rules/rollout.ts";
 import type { Holdup } from "../operation.ts";
 import { isSettled, podHoldup } from "../wait/settling.ts";
 import { detailed } from "../wording.ts";
 import { failuresOf } from "../workload.ts";
 import { followPods, observed, type Update, unobserved } from "./following.ts";
-import { type Controller, change, replicasOf } from "./marks.ts";
+import { type Controller, change } from "./marks.ts";
 
 /** One of the two controllers, and its pods. */
 class Side {
@@ -33,7 +33,8 @@ class Side {
     const title = current.metadata.name;
     const replicas = replicasOf(current);
     const all = this.#pods();
-    if (Math.max(all.length, current.status?.replicas ?? 0) > replicas) return { summary: `${title} is removing pods` };
+    if (Math.max(all.length, current.status?.replicas ?? 0) > replicas)
+      return { summary: `${title} is removing pods`, isRoutine: true };
     const pods = role === "growing" ? all : all.filter(isPodReady);
     const wanted = role === "growing" ? replicas : pods.length;
     const holdup = podHoldup({ title, pods, wanted, settleMs: this.#settleMs }, nowMs);

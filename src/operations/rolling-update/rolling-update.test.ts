@@ -4,7 +4,7 @@ import { controllerSizes, finished, replicated, slowStart } from "../../../test/
 import { watchBounds } from "../../../test/support/rollout-bounds.ts";
 import { activePods, imageOf, listed, named } from "../../../test/support/workloads.ts";
 import { controllerOf } from "../../api/object.ts";
-import { Pods, ReplicationControllers } from "../../api/types/core-v1.ts";
+import { Pods, ReplicationControllers, Services } from "../../api/types/core-v1.ts";
 import { Client } from "../../client/client.ts";
 import { childLifetime } from "../../environment/lifetime.ts";
 import { randomBelow, seededRandom } from "../../environment/random.ts";
@@ -64,7 +64,12 @@ const MODES = [
   { title: "rename", options: { image }, owner: "web", left: [] },
   { title: "delete", options: { image, newName: "web2" }, owner: "web2", left: [] },
   { title: "delete, with one name", options: { image, cleanup: "delete" }, owner: "web-HASH", left: [] },
-  { title: "preserve", options: { image, newName: "web2", cleanup: "preserve" }, owner: "web2", left: ["web 0"] },
+  {
+    title: "preserve",
+    options: { image, newName: "web2", cleanup: "preserve" },
+    owner: "web2",
+    left: ["web 0 app,deployment flotilla.dev/replaced-by"],
+  },
   {
     title: "rename, from a file",
     options: { manifest: manifestOf("web", 2, { image: "app:2" }) },
@@ -90,7 +95,7 @@ describe.each(MODES)("$title", ({ options, owner, left }) => {
       await cluster.update(options);
       await cluster.clock.settle();
       expect(await endState(cluster.client), `after write ${writes}`).toEqual({
-        controllers: [...left, `${owner} 2`].map((each) => `${each} app,deployment`),
+        controllers: [...left, `${owner} 2 app,deployment`],
         pods: [`${owner} app:2`, `${owner} app:2`],
       });
       expect([started.size, seen.mostPods, seen.fewestAvailable], `after write ${writes}`).toEqual([2, 3, 2]);
@@ -152,7 +157,9 @@ test("a version that never starts times out naming its pod, costs no old pod, an
   const { client, reset, update } = await start();
   await reset(3);
   const manifest = manifestOf("web2", 5, { image: "app:2", simulate: { "pull-failure": "true" } });
-  await expect(update({ manifest, timeoutMs: 5000 })).rejects.toThrow(/Timed out after 5s.*\n {2}pod web2-\w+ .*Pull/);
+  await expect(update({ manifest, timeoutMs: 5000 })).rejects.toThrow(
+    /Timed out after 5s.*\n {2}pod web2-\w+ .*Pull[\s\S]*web --rollback/,
+  );
   expect(await controllerSizes(client)).toEqual({ web: 3, web2: 3 });
   await expect(update({ manifest: manifestOf("web2", 5, { image: "app:2" }) })).rejects.toThrow("in progress");
   await expect(update({ name: "web2", image: "127.0.0.1:5000/app:3" })).rejects.toThrow("still in progress");
@@ -173,6 +180,9 @@ test("a preserved controller can be returned to, and a renamed one updated again
   await update({ image, newName: "web2", cleanup: "preserve", deploymentLabelKey: "track" });
   await update({ newName: "web2", rollback: true });
   expect(await endState(client)).toMatchObject({ controllers: ["web 2 app,track"] });
+  await update({ image, cleanup: "preserve", deploymentLabelKey: "track" });
+  await update({ name: "rc/web", rollback: true });
+  expect(await endState(client)).toEqual({ controllers: ["web 2 app,track"], pods: ["web app:1", "web app:1"] });
   for (const next of [image, "127.0.0.1:5000/app:1"]) await update({ image: next });
   expect((await activePods(client)).map(imageOf)).toEqual(["app:1", "app:1"]);
 });
@@ -181,6 +191,10 @@ test("a dry run, and a request that is refused, change nothing", async () => {
   const { client, reset, update } = await start();
   await reset(2);
   await client.create(ReplicationControllers, replicated("other", 0));
+  await client.create(Services, {
+    metadata: named("front"),
+    spec: { selector: { app: "web" }, ports: [{ port: 80 }] },
+  });
   const before = await endState(client);
   expect(await update({ image, dryRun: true })).toEqual({ outcome: "updated", name: "web", replicas: 2 });
   const refusals = [
@@ -192,6 +206,8 @@ test("a dry run, and a request that is refused, change nothing", async () => {
     [{ image, maxSurge: "0%" }, "cannot both be 0"],
     [{ image, maxSurge: -1 }, "a count or a percentage"],
     [{ image, deploymentLabelKey: "a b" }, "not a label key"],
+    [{ image, deploymentLabelKey: "app" }, "Service front selects these pods by the label app"],
+    [{ image, name: "deployment/web" }, "is for ReplicationControllers"],
     [{ manifest: { kind: "Pod" } }, "must be a v1 ReplicationController"],
     [{ manifest: manifestOf("web2", 1, { restartPolicy: "Never" }) }, "restartPolicy"],
     [{ rollback: true }, "no update of web is in progress"],

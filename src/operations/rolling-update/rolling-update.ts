@@ -4,27 +4,31 @@ import { own } from "../../api/values.ts";
 import type { Client } from "../../client/client.ts";
 import { UserError } from "../../environment/errors.ts";
 import { nameWithHash } from "../../rules/pod-template.ts";
-import { Operation } from "../operation.ts";
+import { replicasOf } from "../../rules/rollout.ts";
+import { Operation, TimeoutError } from "../operation.ts";
 import { removeController, type Update } from "./following.ts";
 import {
   CLEANUP,
   type Controller,
   change,
   DESIRED_REPLICAS,
+  erasedMarks,
   isMarked,
   markedReplicas,
   markOf,
   NEXT_CONTROLLER,
   ORIGINAL_REPLICAS,
-  replicasOf,
+  REPLACED_BY,
   SOURCE_ID,
   sourceIdOf,
+  sourceNameOf,
   unmark,
 } from "./marks.ts";
 import { finishRename, isUnfinishedCopy, rename } from "./rename.ts";
 import { type Request, type RollingUpdateOptions, resolveRequest } from "./request.ts";
 import { roll } from "./roll.ts";
 import { separate } from "./separate.ts";
+import { refuseToStrandServices } from "./services.ts";
 import { draftSuccessor, fulfils, imagesOf } from "./successor.ts";
 
 export type RollingUpdateResult = {
@@ -45,7 +49,11 @@ export async function rollingUpdate(client: Client, options: RollingUpdateOption
     const controllers = await operation.watch(ReplicationControllers, { namespace: request.namespace });
     const update = { operation, request, controllers };
     const pair = findPair(controllers.list(), request);
-    return request.rollback ? rollBack(update, pair) : rollForward(update, pair);
+    return (request.rollback ? rollBack(update, pair) : rollForward(update, pair)).catch((error: unknown) => {
+      if (!(error instanceof TimeoutError)) throw error;
+      const orUndo = request.rollback ? "" : `, or undo it with ${rollbackCommand(request.name)}`;
+      throw new TimeoutError(`${error.message}\nRepeat the command to carry on${orUndo}.`);
+    });
   });
 }
 
@@ -76,8 +84,10 @@ async function rollForward(update: Update, { old, next }: Pair): Promise<Rolling
   if (finished) return { outcome: "unchanged", name: finished.metadata.name, replicas: replicasOf(finished) };
   if (old === undefined) throw missing(request);
   refuseUnfit(old);
+  const draft = draftSuccessor(old, request);
+  await refuseToStrandServices(update, old, draft);
   // The first write, so the server has accepted the new controller before the old one is touched.
-  const created = await client.create(ReplicationControllers, draftSuccessor(old, request), { dryRun: request.dryRun });
+  const created = await client.create(ReplicationControllers, draft, { dryRun: request.dryRun });
   operation.report(`${request.dryRun ? "Would create" : "Created"} ${created.metadata.name}`);
   return carryOn(update, old, created);
 }
@@ -100,7 +110,7 @@ async function carryOn(update: Update, old: Controller | undefined, next: Contro
   if (cleanup === "preserve") {
     // The old one's marks go last: until then a rollback needs them.
     await unmark(client, next);
-    if (from) await unmark(client, from);
+    if (from) await change(client, from, { annotations: { ...erasedMarks(), [REPLACED_BY]: sourceIdOf(next) } });
     return result;
   }
   if (old) {
@@ -121,7 +131,7 @@ async function markOld(client: Client, old: Controller, next: Controller, origin
 }
 
 async function rollBack(update: Update, { old, next: marked }: Pair): Promise<RollingUpdateResult> {
-  const { operation, request, controllers } = update;
+  const { operation, request } = update;
   const { client } = operation;
   const { name, newName } = request;
   if (old === undefined && marked === undefined) throw missing(request);
@@ -130,9 +140,11 @@ async function rollBack(update: Update, { old, next: marked }: Pair): Promise<Ro
   }
   if (marked && newName !== undefined && newName !== marked.metadata.name) throw inProgress(request, marked);
   const isPreserved = marked === undefined && replicasOf(old) === 0;
-  const next = isPreserved ? controllers.list().find(({ metadata }) => metadata.name === newName) : marked;
+  const next = isPreserved ? replacementOf(update, old) : marked;
   if (next === undefined && markOf(old, NEXT_CONTROLLER) === undefined) {
-    throw new UserError(`Cannot roll back: no update of ${name} is in progress.`);
+    const source = sourceNameOf(old);
+    const hint = source ? ` To undo the update of ${source} to it, run ${rollbackCommand(source)}.` : "";
+    throw new UserError(`Cannot roll back: no update of ${name} is in progress.${hint}`);
   }
   const original = replicasOf(isPreserved && next ? next : old);
   const desired = markOf(old, ORIGINAL_REPLICAS) === undefined ? original : markedReplicas(old, ORIGINAL_REPLICAS);
@@ -145,6 +157,17 @@ async function rollBack(update: Update, { old, next: marked }: Pair): Promise<Ro
     await (request.cleanup === "preserve" ? unmark(client, next) : removeController(update, next, "Background"));
   await unmark(client, to);
   return result;
+}
+
+/** The controller that has the pods of a preserved one: the one that its update left, unless another is named. */
+function replacementOf({ request: { newName }, controllers }: Update, old: Controller): Controller | undefined {
+  const isWanted = (candidate: Controller): boolean =>
+    newName === undefined ? sourceIdOf(candidate) === markOf(old, REPLACED_BY) : candidate.metadata.name === newName;
+  const found = controllers.list().find(isWanted);
+  if (found === undefined || !isMarked(found)) return found;
+  throw new UserError(
+    `Cannot roll back: ${found.metadata.name} is in the middle of another update. Finish that first.`,
+  );
 }
 
 /** The outcome of this very request, if an earlier run got to its end. */
@@ -172,7 +195,7 @@ async function refuseAnotherUpdate(update: Update, next: Controller, nextName: s
 function refuseUnfit(old: Controller): void {
   const { name } = old.metadata;
   const owner = controllerOf(old);
-  const source = markOf(old, SOURCE_ID)?.split(":")[0];
+  const source = sourceNameOf(old);
   if (isBeingDeleted(old)) throw new UserError(`Cannot update ${name}: it is being deleted.`);
   if (owner) throw new UserError(`Cannot update ${name}: ${owner.kind} ${owner.name} manages it. Change that instead.`);
   if (source) throw new UserError(`Cannot update ${name}: the update of ${source} to it is still in progress.`);
@@ -181,8 +204,12 @@ function refuseUnfit(old: Controller): void {
 function inProgress({ name }: Request, next: Controller, nextName: string = next.metadata.name): UserError {
   return new UserError(
     `An update of ${name} to ${nextName} (${imagesOf(next)}) is in progress. ` +
-      `Repeat its command to finish it, or undo it with \`flotilla rolling-update ${name} --rollback\`.`,
+      `Repeat its command to finish it, or undo it with ${rollbackCommand(name)}.`,
   );
+}
+
+function rollbackCommand(name: string): string {
+  return `\`flotilla rolling-update ${name} --rollback\``;
 }
 
 function missing({ name, namespace }: Request): UserError {

@@ -104,7 +104,7 @@ class Waiter {
     if (scaledTo !== undefined && wanted !== scaledTo) {
       throw new UserError(`Someone else has scaled ${title} to ${wanted}, so it will not reach ${scaledTo}.`);
     }
-    if (!isObserved) return { summary: `the controller of ${title} has not seen its latest change` };
+    if (!isObserved) return { summary: `the controller of ${title} has not seen its latest change`, isRoutine: true };
     // Unlike a Deployment, it does not go on trying.
     if (DeploymentConfigs.is(object) && scaledTo === undefined) this.#refuseFailed(object);
 
@@ -112,7 +112,9 @@ class Waiter {
       podHoldup({ title, pods: pods.filter(owns), wanted, settleMs }, nowMs);
     const holdup = selector === undefined ? undefined : judge(await this.#cachedPods(selector));
     if (holdup) return holdup;
-    if (ready !== wanted) return { summary: `${title} reports ${ready} of ${counted(wanted, "pod")} ready` };
+    if (ready !== wanted) {
+      return { summary: `${title} reports ${counted(ready, "pod")} ready instead of ${wanted}`, isRoutine: true };
+    }
     if (outdated > 0 && scaledTo === undefined)
       return { summary: `${title} has ${counted(outdated, "pod")} to update` };
 

@@ -1,8 +1,8 @@
-import { ApiError } from "../../api/errors.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { ResourceType } from "../../api/resource-type.ts";
 import { type Event, Events } from "../../api/types/core-v1.ts";
 import type { Client, Query } from "../../client/client.ts";
+import { listIfAllowed } from "../listing.ts";
 import { detailed } from "../wording.ts";
 
 /** One statement in plain words, and the statements that lie behind it. */
@@ -67,12 +67,8 @@ export class Inquiry {
   }
 
   async #read(type: ResourceType<KubeObject>, query: Query): Promise<readonly KubeObject[]> {
-    try {
-      return (await this.client.list(type, query)).items;
-    } catch (error) {
-      if (!(error instanceof ApiError) || ![403, 404].includes(error.code)) throw error;
-      if (error.code === 403) this.unreadable.add(type.plural);
-      return [];
-    }
+    const objects = await listIfAllowed(this.client, type, query);
+    if (objects === undefined) this.unreadable.add(type.plural);
+    return objects ?? [];
   }
 }

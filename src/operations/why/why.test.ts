@@ -3,7 +3,7 @@ import { startTestCluster } from "../../../test/support/cluster.ts";
 import { replicated } from "../../../test/support/operations.ts";
 import { changeSpec, changeTemplate, named, podTemplate, workload } from "../../../test/support/workloads.ts";
 import { DaemonSets, Deployments, ReplicaSets, StatefulSets } from "../../api/types/apps-v1.ts";
-import { CronJobs } from "../../api/types/batch-v1.ts";
+import { CronJobs, Jobs } from "../../api/types/batch-v1.ts";
 import {
   Nodes,
   PersistentVolumeClaims,
@@ -12,6 +12,7 @@ import {
   ResourceQuotas,
 } from "../../api/types/core-v1.ts";
 import { DeploymentConfigs } from "../../api/types/openshift-apps-v1.ts";
+import { PodDisruptionBudgets } from "../../api/types/policy-v1.ts";
 import { RoleBindings } from "../../api/types/rbac-v1.ts";
 import { formatFindings, why } from "./why.ts";
 
@@ -86,6 +87,14 @@ test.each([Deployments, StatefulSets, DaemonSets, DeploymentConfigs])(
   },
 );
 
+test("a DeploymentConfig that has given up says so", async () => {
+  const { client, clock, ask } = await start();
+  const strategy = { rollingParams: { timeoutSeconds: 2 } };
+  await client.create(DeploymentConfigs, replicated("web", 1, UNPULLABLE, { strategy }));
+  await clock.advance(5000);
+  expect(await ask("dc/web")).toMatch(/no new pod became available.*\n.*Change the template to try again/);
+});
+
 test.each([Deployments, ReplicaSets, StatefulSets, ReplicationControllers])(
   "a quota holds a $kind up",
   async (type) => {
@@ -116,6 +125,28 @@ test("pods with the same trouble are explained once, and holds that are on purpo
   await ask("sts/db");
   await changeTemplate(client, StatefulSets, "db", { image: "app:2" });
   expect(await ask("sts/db")).toMatch(/^StatefulSet db has 1 pod of an older version: its partition/);
+});
+
+test("a partition counts from the first ordinal, and an idle Job and a spent budget say why", async () => {
+  const { client, clock, ask } = await start();
+  const spec = { replicas: 2, ordinals: { start: 5 }, updateStrategy: { rollingUpdate: { partition: 1 } } };
+  await client.create(StatefulSets, workload("db", spec));
+  await clock.settle();
+  await changeTemplate(client, StatefulSets, "db", { image: "app:2" });
+  expect(await ask("sts/db")).toContain("numbered below 6");
+  const selector = { matchLabels: { app: "db" } };
+  await client.create(PodDisruptionBudgets, { metadata: named("db"), spec: { selector, minAvailable: 2 } });
+  expect(await ask("pdb/db")).toContain("InsufficientPods");
+  const template = podTemplate("idle", { restartPolicy: "Never" });
+  await client.create(Jobs, { metadata: named("idle"), spec: { parallelism: 0, template } });
+  expect(await ask("job/idle")).toContain("parallelism is 0");
+});
+
+test("a daemon's pod is explained in full only on its own node", async () => {
+  const { client, ask } = await start();
+  await client.create(DaemonSets, workload("agent", {}, { container: { resources: { requests: { cpu: "99" } } } }));
+  const lines = (await ask("ds/agent")).split("\n").filter((line) => /node-\d:/.test(line));
+  expect(lines.map((line) => line.includes("Insufficient cpu")).sort()).toEqual([false, true]);
 });
 
 test("a CronJob leads to its Job, and that to its pod", async () => {

@@ -33,7 +33,7 @@ const explainDeletion: Explainer = (object) => {
 };
 
 /** The conditions that are conventionally True when all is well. */
-const GOOD_CONDITIONS = ["Ready", "Available", "Established", "AbleToScale", "ScalingActive"];
+const GOOD_CONDITIONS = ["Ready", "Available", "Established", "AbleToScale", "ScalingActive", "DisruptionAllowed"];
 
 /** For kinds that no other explainer knows, such as Nodes and custom resources. */
 const explainConditions: Explainer = (object) => {

@@ -8,7 +8,7 @@ import { DeploymentConfigs } from "../../api/types/openshift-apps-v1.ts";
 import { own, valueAt } from "../../api/values.ts";
 import { isConditionTrue } from "../../rules/conditions.ts";
 import { isPodActive, isPodAvailable, isPodFinished, isPodReady } from "../../rules/pod-status.ts";
-import { markOf, NEXT_CONTROLLER, SOURCE_ID } from "../rolling-update/marks.ts";
+import { markOf, NEXT_CONTROLLER, sourceNameOf } from "../rolling-update/marks.ts";
 import { counted, detailed, someOf } from "../wording.ts";
 import { failuresOf, workloadOf } from "../workload.ts";
 import type { Explainer, Finding, Inquiry } from "./inquiry.ts";
@@ -32,6 +32,7 @@ export const explainRollout: Explainer = async (object, inquiry) => {
   const causes = [
     ...(isObserved ? [] : [{ text: "Its controller has not seen the latest change. Check that the controllers run." }]),
     ...failures,
+    ...afterFailure(object),
     ...(isShort ? await creationTrouble(object, inquiry) : []),
     ...(isWhole ? [] : warmingUp(object, active, inquiry.nowMs)),
     ...(await explainPods(relevantPods(pods, isShort), inquiry)),
@@ -47,6 +48,7 @@ export const explainHolds: Explainer = (object) => {
   const spec = (...path: string[]): unknown => valueAt(object, ["spec", ...path]);
   if (spec("paused") === true) return say("is paused: no change to its template rolls out until spec.paused is false.");
   if (spec("suspend") === true) return say("is suspended: it starts nothing until spec.suspend is false.");
+  if (Jobs.is(object) && object.spec.parallelism === 0) return say("starts no pods while spec.parallelism is 0.");
   if (DeploymentConfigs.is(object) && object.spec.triggers?.length === 0 && !object.status?.latestVersion) {
     return say("has no triggers, so nothing starts its first rollout. Add a ConfigChange trigger.");
   }
@@ -54,7 +56,7 @@ export const explainHolds: Explainer = (object) => {
     return say("wants no pods: no node matches its node selector, affinity and tolerations.");
   }
   if (ReplicationControllers.is(object)) {
-    const [old, next] = [markOf(object, SOURCE_ID)?.split(":")[0], markOf(object, NEXT_CONTROLLER)];
+    const [old, next] = [sourceNameOf(object), markOf(object, NEXT_CONTROLLER)];
     const update = `${old ?? object.metadata.name} to ${next ?? object.metadata.name}`;
     return (old ?? next)
       ? say(`is part of a rolling update of ${update}, which moves only while its command runs.`)
@@ -69,7 +71,8 @@ export const explainHolds: Explainer = (object) => {
   const old = `has ${counted(left, "pod")} of an older version`;
   if (spec("updateStrategy", "type") === "OnDelete")
     return say(`${old}: with OnDelete, only deleting a pod replaces it.`);
-  return partition ? say(`${old}: its partition keeps those numbered below ${partition} as they are.`) : [];
+  const firstUpdated = Number(spec("ordinals", "start") ?? 0) + Number(partition);
+  return partition ? say(`${old}: its partition keeps those numbered below ${firstUpdated} as they are.`) : [];
 };
 
 export const explainJob: Explainer = async (job, inquiry) => {
@@ -124,6 +127,13 @@ async function creationTrouble(owner: KubeObject, inquiry: Inquiry): Promise<Fin
     text: `${name}: ${own(used, name) ?? 0} of ${most} used`,
   }));
   return [...warnings, { text: `ResourceQuota ${quotaName} does not allow another pod.`, causes }];
+}
+
+/** Unlike a Deployment, a DeploymentConfig does not go on trying. */
+function afterFailure(owner: KubeObject): Finding[] {
+  const hasGivenUp = failuresOf(owner).some(({ reason }) => reason === "ProgressDeadlineExceeded");
+  if (!DeploymentConfigs.is(owner) || !hasGivenUp) return [];
+  return [{ text: "Its last good version, if it has one, keeps the replicas. Change the template to try again." }];
 }
 
 function warmingUp(owner: KubeObject, pods: readonly Pod[], nowMs: number): Finding[] {

@@ -43,6 +43,6 @@ export const workloadsPart: PartFactory = (server) => ({
     priorityPlugin(server),
     defaultTolerations,
     runtimeClassPlugin,
-    guardedTemplates,
+    guardedTemplates(server),
   ],
 });
