@@ -2,7 +2,7 @@
 //
 //   node scripts/build.mjs [--no-types]
 import { execFileSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { copyFileSync, rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { writeDescriptions } from "./schema/descriptions.mjs";
@@ -35,6 +35,7 @@ await build({
   target: "es2023",
   logLevel: "warning",
 });
+copyFileSync("node_modules/preact/LICENSE", "dist/dashboard/preact.LICENSE");
 
 writeDescriptions("dist");
 

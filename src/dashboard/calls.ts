@@ -9,6 +9,7 @@ import { ensureAccepted } from "../client/wire.ts";
 import type { Clock } from "../environment/clock.ts";
 import { setNodeCordon } from "../operations/cordon-node.ts";
 import { setCordon } from "../operations/fleet/cordon.ts";
+import { abortRollout, approveRollout } from "../operations/fleet/rollout.ts";
 import { isHub, memberClient } from "../operations/hub.ts";
 import { scale } from "../operations/scale.ts";
 import { titleOf } from "../operations/target.ts";
@@ -59,13 +60,22 @@ async function cordon({ client, ref: { kind, name }, options }: Aimed, cordoned:
 }
 
 /** Each resolves with a sentence that says what it did. */
-const ACTIONS: Readonly<Partial<Record<Action["type"], (call: Aimed) => Promise<string>>>> = {
+const ACTIONS: Readonly<Record<Action["type"], (call: Aimed) => Promise<string>>> = {
   async scale({ client, options, body }) {
     const { previousReplicas, replicas } = await scale(client, { ...options, replicas: countIn(body, "replicas") });
     return `Scaled ${options.target} from ${previousReplicas} to ${replicas}.`;
   },
   cordon: (call) => cordon(call, true),
   uncordon: (call) => cordon(call, false),
+  async approve({ client, options, body }) {
+    const seen = { revision: textIn(body, "revision"), halt: countIn(body, "halt") };
+    const { stage } = await approveRollout(client, { ...options, ...seen });
+    return `Approved stage ${stage} of ${options.target}.`;
+  },
+  async abort({ client, options, body }) {
+    await abortRollout(client, { ...options, revision: textIn(body, "revision") });
+    return `Rolling ${options.target} back to its last good revision.`;
+  },
   async undo({ client, options, body }) {
     const toRevision = countIn(body, "toRevision");
     await undo(client, { ...options, toRevision, historyFrom: nameIn(body, "historyFrom") });

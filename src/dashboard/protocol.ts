@@ -62,7 +62,6 @@ export type WorkloadRow = Common & {
   readonly type: "workload";
   readonly desired: number;
   readonly ready: number;
-  readonly outdated: number;
   readonly isScalable: boolean;
   readonly isPaused: boolean;
   readonly images: readonly string[];
@@ -83,24 +82,28 @@ export type Share = { readonly cluster: string; readonly desired: number; readon
 export type PlacementRow = Common & {
   readonly type: "placement";
   readonly workload: string;
-  readonly desired: number;
+  /** Over all members. Undefined for a kind without a count, such as a DaemonSet. */
+  readonly desired: number | undefined;
   readonly shares: readonly Share[];
   readonly problem: string | undefined;
 };
 
-export type StageState = "done" | "active" | "approval" | "waiting" | "failed";
+export type StageState = "done" | "active" | "approval" | "waiting" | "failed" | "undone";
 export type Stage = { readonly name: string; readonly clusters: readonly string[]; readonly state: StageState };
 
 /** A staged rollout of one workload. */
 export type StagedRow = Common & {
   readonly type: "staged";
   readonly workload: string;
-  readonly phase: string;
-  readonly message: string;
-  /** Names the change, so that an approval cannot land on a later one. */
+  /** The stage that is under way, waiting to start, or where the change failed. */
+  readonly stage: string;
+  /** Why it was paused or rolled back. */
+  readonly failure: string | undefined;
+  /** These two name the change and the question, so that an answer cannot land on a later one. */
   readonly revision: string;
+  readonly halt: number;
   readonly isUnderWay: boolean;
-  readonly hasFailed: boolean;
+  readonly canBeApproved: boolean;
   readonly stages: readonly Stage[];
   /** The members that the change has not reached. */
   readonly heldBack: readonly string[];
@@ -142,7 +145,8 @@ export type LogRequest = { readonly target: Ref; readonly container: string; rea
 export type Action = { readonly target: Ref } & (
   | { readonly type: "scale"; readonly replicas: number }
   | { readonly type: "cordon" | "uncordon" }
-  | { readonly type: "approve" | "abort"; readonly revision: string }
+  | { readonly type: "approve"; readonly revision: string; readonly halt: number }
+  | { readonly type: "abort"; readonly revision: string }
   | { readonly type: "undo"; readonly toRevision: number; readonly historyFrom: string }
 );
 

@@ -109,7 +109,12 @@ export async function startTestFleet({ names = ["eu", "us", "ap"], store = "memo
     expect(logs.filter(({ level }) => level === "error").map(formatRecord)).toEqual([]);
   });
   for (const { name, client, connection } of Object.values(members)) {
-    await joinCluster(running.hub.client, client, { name, clock, apiEndpoint: connection.server });
+    await joinCluster(running.hub.client, client, {
+      name,
+      clock,
+      apiEndpoint: connection.server,
+      caBundle: connection.caCertificate,
+    });
   }
   await clock.settle();
 
@@ -121,6 +126,10 @@ export async function startTestFleet({ names = ["eu", "us", "ap"], store = "memo
     stopHub: () => running.stop(),
     get hub() {
       return running.hub.client;
+    },
+    /** The administrator's, over HTTPS. */
+    get connection() {
+      return running.hub.connection;
     },
     async change(type, ref, body) {
       await fleet.hub.patch(type, ref, { type: "merge", body });

@@ -9,6 +9,7 @@ import "./styles/base.css";
 import "./styles/shell.css";
 import "./styles/chart.css";
 import "./styles/details.css";
+import "./styles/narrow.css";
 
 async function firstPage(): Promise<VNode> {
   const token = fragment().get("token");

@@ -1,5 +1,5 @@
 /** The place on the page lives in the address's fragment, so that reloading and going back work. */
-import { useEffect, useState } from "preact/hooks";
+import { useBrowserValue } from "./data/hooks.ts";
 
 export const VIEWS = ["overview", "pods", "nodes", "events"] as const;
 export type View = (typeof VIEWS)[number];
@@ -27,11 +27,5 @@ export function go(changes: Partial<Route>): void {
 }
 
 export function useRoute(): Route {
-  const [route, setRoute] = useState(currentRoute);
-  useEffect(() => {
-    const update = (): void => setRoute(currentRoute());
-    addEventListener("hashchange", update);
-    return () => removeEventListener("hashchange", update);
-  }, []);
-  return route;
+  return useBrowserValue(currentRoute, window, "hashchange");
 }

@@ -1,5 +1,6 @@
 /** Which resources the page follows, in each sort of cluster. */
 import { Clusters } from "../../api/fleet/cluster.ts";
+import { StagedRollouts } from "../../api/fleet/rollout.ts";
 import { ResourceBindings } from "../../api/fleet/work.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { ResourceType } from "../../api/resource-type.ts";
@@ -8,7 +9,7 @@ import { Jobs } from "../../api/types/batch-v1.ts";
 import { Events, Nodes, Pods, ReplicationControllers } from "../../api/types/core-v1.ts";
 import { DeploymentConfigs } from "../../api/types/openshift-apps-v1.ts";
 import type { Row } from "../protocol.ts";
-import { clusterRow, placementRow } from "./fleet-rows.ts";
+import { clusterRow, placementRow, stagedRow } from "./fleet-rows.ts";
 import { eventRow, nodeRow, podRow } from "./rows.ts";
 import type { Projection } from "./source.ts";
 import { revisionRow, workloadRow } from "./workload-rows.ts";
@@ -51,6 +52,7 @@ export const HUB_PROJECTIONS: readonly AnyProjection[] = [
   project(ReplicaSets, workloadRow),
   project(Clusters, clusterRow),
   project(ResourceBindings, placementRow),
+  project(StagedRollouts, stagedRow),
   events,
 ];
 

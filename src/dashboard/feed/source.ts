@@ -73,7 +73,7 @@ export class Source<T extends KubeObject> {
   }
 
   async #run(): Promise<void> {
-    const { clock, signal } = this.#options;
+    const { clock, cluster, signal } = this.#options;
     let failures = 0;
     while (!signal.aborted) {
       const startedMs = clock.nowMs();
@@ -83,9 +83,9 @@ export class Source<T extends KubeObject> {
         await this.#watch(resourceVersion);
       } catch (error) {
         failures = clock.nowMs() - startedMs > LONGEST_RETRY_MS ? 1 : failures + 1;
+        // The cluster does not have this kind. Members have all that is asked of them, so there it is the proxy's word.
+        if (isNotFound(error) && cluster === "") return this.#enter({ type: "live" });
         this.#report(error, resourceVersion !== undefined);
-        // The cluster does not have this kind.
-        if (isNotFound(error)) return;
       }
       await sleep(clock, backoffMs(failures, FIRST_RETRY_MS, LONGEST_RETRY_MS), signal);
     }
@@ -95,8 +95,7 @@ export class Source<T extends KubeObject> {
     const isRefused = error instanceof ApiError && [401, 403].includes(error.code);
     // What could not be reached stays on show. What may no longer be read does not.
     if (isRefused && !wasListed) for (const key of this.#rows.keys()) this.#set(key, []);
-    if (isNotFound(error)) this.#enter({ type: "live" });
-    else if (!isExpired(error)) this.#enter({ type: isRefused ? "refused" : "failed", message: messageOf(error) });
+    if (!isExpired(error)) this.#enter({ type: isRefused ? "refused" : "failed", message: messageOf(error) });
   }
 
   async #list(): Promise<string> {

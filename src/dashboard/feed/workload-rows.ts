@@ -14,14 +14,14 @@ function imagesIn(template: unknown): string[] {
 }
 
 /** Undefined for what another workload stands for, and for a Job that has succeeded. */
-function countsOf(object: KubeObject): Pick<WorkloadRow, "desired" | "ready" | "outdated"> | undefined {
+function countsOf(object: KubeObject): Pick<WorkloadRow, "desired" | "ready"> | undefined {
   if (Jobs.is(object)) {
     const { active = 0, ready = 0, completionTime } = object.status ?? {};
-    return completionTime ? undefined : { desired: active, ready, outdated: 0 };
+    return completionTime ? undefined : { desired: active, ready };
   }
   const isSubordinate = ["Deployment", "DeploymentConfig"].includes(controllerOf(object)?.kind ?? "");
   const workload = isSubordinate ? undefined : workloadOf(object);
-  return workload && { desired: workload.wanted, ready: workload.ready, outdated: workload.outdated };
+  return workload && { desired: workload.wanted, ready: workload.ready };
 }
 
 export function workloadRow(object: KubeObject, cluster: string): WorkloadRow | undefined {

@@ -22,6 +22,11 @@ export type AnswerOptions = {
   readonly dryRun?: boolean;
 };
 
+export type ApproveOptions = AnswerOptions & {
+  /** Refuses unless this is the halt that it is at, so that an approval of one stage cannot start the next. */
+  readonly halt?: number;
+};
+
 export type Answered = Pick<RolloutStatus, "stage" | "revision" | "lastGoodRevision"> & { readonly target: string };
 
 export async function requireRollout(
@@ -54,9 +59,10 @@ async function answer(
 }
 
 /** Starts the stage that waits for approval, or gives a paused change another deadline. */
-export function approveRollout(hub: Client, options: AnswerOptions): Promise<Answered> {
+export function approveRollout(hub: Client, options: ApproveOptions): Promise<Answered> {
   return answer(hub, options, ({ phase, halt, message }, title) => {
     if (!isHalted(phase)) throw new UserError(`${title} is not waiting for approval. ${message}`);
+    if ((options.halt ?? halt) !== halt) throw new UserError(`${title} has moved on since you looked. ${message}`);
     return { approvedHalt: halt };
   });
 }

@@ -9,14 +9,28 @@ import { startCli } from "../../support/cli.ts";
 import { scratchDirectory } from "../../support/cluster.ts";
 
 /** The built `flotilla up`, without nodes unless the flags say otherwise. It ends with the test. */
-export async function startFlotilla(...flags) {
+export const startFlotilla = (...flags) => startServer("up", ...flags);
+
+/** The same for `up` or `hub`. */
+export async function startServer(command, ...flags) {
   const dataDir = await scratchDirectory();
-  const up = startCli(["up", "--data-dir", dataDir, "--port", "0", "--runtime", "simulated", "--nodes", "0", ...flags]);
+  const up = startCli([
+    command,
+    "--data-dir",
+    dataDir,
+    "--port",
+    "0",
+    "--runtime",
+    "simulated",
+    "--nodes",
+    "0",
+    ...flags,
+  ]);
   await up.printed(/kubeconfig/);
   const kubeconfig = join(dataDir, "kubeconfig");
   const { connection } = await loadKubeconfig({ kubeconfig });
   const lifetime = childLifetime();
   onTestFinished(() => lifetime.abort());
   const client = new Client(httpTransport(connection, { name: "test", clock: systemClock, signal: lifetime.signal }));
-  return { client, kubeconfig, output: up.output };
+  return { client, kubeconfig, output: up.output, printed: up.printed };
 }

@@ -1,15 +1,31 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { ask, describeError } from "./api.ts";
 
+/** Something that the browser knows, read again at each such event. `read` must be the same function every time. */
+export function useBrowserValue<T>(read: () => T, source: EventTarget, eventName: string): T {
+  const [value, setValue] = useState(read);
+  useEffect(() => {
+    const update = (): void => setValue(read());
+    // Effects run after painting, and it may have changed meanwhile.
+    update();
+    source.addEventListener(eventName, update);
+    return () => source.removeEventListener(eventName, update);
+  }, [read, source, eventName]);
+  return value;
+}
+
+/** The same width as in narrow.css. */
+const NARROW = matchMedia("(width < 720px)");
+const isNarrow = (): boolean => NARROW.matches;
+const isVisible = (): boolean => !document.hidden;
+
+export function useIsNarrow(): boolean {
+  return useBrowserValue(isNarrow, NARROW, "change");
+}
+
 /** All of a browser's tabs share six connections to a host, so a hidden tab lets go of its streams. */
 export function useIsVisible(): boolean {
-  const [isVisible, setVisible] = useState(!document.hidden);
-  useEffect(() => {
-    const update = (): void => setVisible(!document.hidden);
-    document.addEventListener("visibilitychange", update);
-    return () => document.removeEventListener("visibilitychange", update);
-  }, []);
-  return isVisible;
+  return useBrowserValue(isVisible, document, "visibilitychange");
 }
 
 /** Renders again every second, so that ages keep counting. */

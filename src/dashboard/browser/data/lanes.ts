@@ -6,7 +6,8 @@ import { type Model, type Node, total, type Workload } from "./model.ts";
 /** In the order in which they are drawn. `unknown` is a pod in a place that has stopped reporting. */
 export const MARK_KINDS = ["ready", "starting", "failing", "old", "leaving", "unknown", "missing"] as const;
 export type MarkKind = (typeof MARK_KINDS)[number];
-export type Mark = { readonly kind: MarkKind; readonly pod?: PodRow };
+/** One pod, or a number of replicas whose pods are not known. That number may be anything that a user typed. */
+export type Mark = { readonly kind: MarkKind; readonly count: number; readonly pod?: PodRow };
 
 export type Lane = {
   /** The id of its cluster or node. The lane that stands for a whole cluster of many nodes has none. */
@@ -23,16 +24,16 @@ export type Lane = {
 const MOST_NODE_LANES = 5;
 
 export function markOf(pod: PodRow, workload?: Workload): Mark {
-  if (pod.state === "done") return { kind: "leaving", pod };
-  return { kind: pod.state === "ready" && workload?.oldPods.has(pod) ? "old" : pod.state, pod };
+  if (pod.state === "done") return { kind: "leaving", count: 1, pod };
+  return { kind: pod.state === "ready" && workload?.oldPods.has(pod) ? "old" : pod.state, count: 1, pod };
 }
 
-function repeated(kind: MarkKind, count: number): Mark[] {
-  return Array.from({ length: Math.max(count, 0) }, () => ({ kind }));
+export function countOf(marks: readonly Mark[]): number {
+  return total(marks, ({ count }) => count);
 }
 
 function withMissing(marks: readonly Mark[], desired: number): Mark[] {
-  return [...marks, ...repeated("missing", desired - marks.length)];
+  return [...marks, { kind: "missing", count: Math.max(desired - countOf(marks), 0) }];
 }
 
 function memberLanes({ clusters, sources }: Model): Lane[] {
@@ -41,9 +42,9 @@ function memberLanes({ clusters, sources }: Model): Lane[] {
     const pods = sources.find((source) => source.cluster === name && source.resource === "pods");
     const marksOf = (workload: Workload): Mark[] => {
       const { desired = 0, ready = 0 } = workload.placement?.shares.find((share) => share.cluster === name) ?? {};
-      if (!isReady) return repeated("unknown", desired);
+      if (!isReady) return [{ kind: "unknown", count: desired }];
       // Without the member's pods, the hub's counts have to do.
-      if (pods?.state.type !== "live") return withMissing(repeated("ready", ready), desired);
+      if (pods?.state.type !== "live") return withMissing([{ kind: "ready", count: ready }], desired);
       const here = workload.pods.filter((pod) => pod.cluster === name);
       const marks = here.map((pod) => markOf(pod, workload));
       return withMissing(marks, desired);
@@ -61,8 +62,8 @@ function nodeLane(node: Node): Lane {
   const marksOf = (workload: Workload): Mark[] =>
     workload.pods
       .filter((pod) => pod.node === node.name)
-      .map((pod) => (node.isReady ? markOf(pod, workload) : { kind: "unknown", pod }));
-  return { ...node, caption: [node.address, node.version].filter(Boolean).join(" · "), marksOf };
+      .map((pod) => (node.isReady ? markOf(pod, workload) : { kind: "unknown", count: 1, pod }));
+  return { ...node, caption: node.address, marksOf };
 }
 
 function wholeLane(nodes: readonly Node[], name: string): Lane {

@@ -22,6 +22,8 @@ export type Source = {
 };
 
 export type Workload = WorkloadRow & {
+  /** In all clusters: a duplicated workload wants its count in each. */
+  readonly wanted: number;
   /** Those that have not finished. */
   readonly pods: readonly PodRow[];
   /** Newest first. */
@@ -99,6 +101,7 @@ function joinWorkloads(rows: readonly Row[], running: readonly PodRow[]): Worklo
     const staged = related.find((row) => row.type === "staged");
     return {
       ...workload,
+      wanted: placement?.desired ?? workload.desired,
       problem: placement?.problem ?? workload.problem,
       pods,
       revisions,

@@ -29,13 +29,15 @@ export function cordoning({ id, name, type, isCordoned }: ClusterRow | NodeRow):
 }
 
 export function approving({ id, name, staged }: Workload): Proposal | undefined {
-  const stage = staged?.stages.find(({ state }) => state === "approval");
-  if (staged === undefined || stage === undefined) return undefined;
+  if (!staged?.canBeApproved) return undefined;
+  const clusters = staged.stages.find((stage) => stage.name === staged.stage)?.clusters ?? [];
   return {
     verb: "Approve",
-    title: `Approve stage ${stage.name} of ${name}`,
-    consequence: `The change will go on to ${stage.clusters.join(", ")}.`,
-    action: { type: "approve", target: refOf(id), revision: staged.revision },
+    title: `Approve stage ${staged.stage} of ${name}`,
+    consequence: staged.failure
+      ? "The change was paused after a failure. It will get another deadline."
+      : `The change will go on to ${clusters.join(", ")}.`,
+    action: { type: "approve", target: refOf(id), revision: staged.revision, halt: staged.halt },
   };
 }
 
@@ -58,7 +60,8 @@ export function returningTo({ id, name }: Workload, { number, images, cluster }:
 export function rollingBack(workload: Workload): Proposal | undefined {
   const { id, name, staged } = workload;
   const [, previous] = historyOf(workload);
-  if (!staged?.isUnderWay) return previous && returningTo(workload, previous);
+  // After a staged rollout has been rolled back, the revision before is the one that failed.
+  if (!staged?.isUnderWay) return previous && !staged?.failure ? returningTo(workload, previous) : undefined;
   return {
     verb: "Roll back",
     title: `Roll back ${name}`,

@@ -4,14 +4,13 @@ import { idOf } from "../../ids.ts";
 import type { ClusterRow, PodRow } from "../../protocol.ts";
 import { isRollingOut, type Node, nodeIdOf, type Workload } from "../data/model.ts";
 import { approving, cordoning, historyOf, returningTo, rollingBack, scaling } from "../data/proposals.ts";
-import { ageOf, formatCpu, formatMemory, formatNumber, shortImages } from "../format.ts";
+import { ageOf, counted, formatCpu, formatMemory, formatNumber, shortImages } from "../format.ts";
 import { ActionButton } from "../parts/actions.tsx";
 import { Gauges, Health, PodStatus } from "../parts/gauges.tsx";
 import { linkTo } from "../route.ts";
 import { RolloutProgress } from "../views/activity.tsx";
-import { wantedOf } from "../views/overview.tsx";
 import { Log } from "./log.tsx";
-import { Facts, LinkTo, PodLinks, Section } from "./sections.tsx";
+import { Facts, LinkTo, PodLinks, Section, Why } from "./sections.tsx";
 
 type Props<T> = { readonly row: T; readonly why: VNode };
 
@@ -46,7 +45,9 @@ function History({ workload }: { readonly workload: Workload }): VNode | null {
 
 export function WorkloadDetails({ row, why }: Props<Workload>): VNode {
   const [approval, rollback] = [approving(row), rollingBack(row)];
-  const shares = row.placement?.shares.map(({ cluster, ready, desired }) => `${cluster} ${ready}/${desired}`);
+  const shares = row.placement?.shares.map(({ cluster, ready, desired }) => `${cluster} ${ready}/${desired || ready}`);
+  // The hub explains where replicas are. Only a member can explain why they fail there.
+  const failing = row.pods.find(({ state, cluster }) => state === "failing" && cluster !== "");
   return (
     <>
       <div class="buttons">
@@ -56,7 +57,7 @@ export function WorkloadDetails({ row, why }: Props<Workload>): VNode {
       </div>
       <Facts
         of={{
-          Replicas: `${formatNumber(row.ready)} of ${formatNumber(wantedOf(row))} ready`,
+          Replicas: `${formatNumber(row.ready)} of ${formatNumber(row.wanted)} ready`,
           Clusters: shares?.join(" · "),
           Images: <span class="mono">{row.images.join(", ")}</span>,
           Problem: row.problem,
@@ -69,6 +70,9 @@ export function WorkloadDetails({ row, why }: Props<Workload>): VNode {
         </Section>
       )}
       {why}
+      {failing && (
+        <Why id={idOf({ ...row, cluster: failing.cluster })} version={failing.status} place={failing.cluster} />
+      )}
       <History workload={row} />
       <PodLinks pods={row.pods} workload={row} />
     </>
@@ -81,13 +85,13 @@ export function PodDetails({ row, why }: Props<PodRow>): VNode {
       <Facts
         of={{
           Status: <PodStatus pod={row} />,
-          Containers: `${row.readyContainers} ready, ${row.restarts} restarts`,
+          Containers: `${row.readyContainers} ready, ${counted(row.restarts, "restart")}`,
           Workload: row.workload && <LinkTo id={row.workload} />,
           Cluster: clusterLink(row.cluster),
           Node: row.node && <LinkTo id={nodeIdOf(row)} />,
           Address: row.address,
           Images: <span class="mono">{row.images.join(", ")}</span>,
-          Requests: `${formatCpu(row.millicores)} CPU, ${formatMemory(row.bytes)}`,
+          Requests: `CPU ${formatCpu(row.millicores)}, memory ${formatMemory(row.bytes)}`,
           Age: ageOf(row.createdMs),
         }}
       />

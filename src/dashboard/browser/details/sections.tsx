@@ -61,10 +61,10 @@ function Findings({ findings }: { readonly findings: readonly Finding[] }): VNod
   );
 }
 
-export function Why({ id, version }: Subject): VNode {
+export function Why({ id, version, place }: Subject & { readonly place?: string }): VNode {
   const asked = useAnswer<Explanation>("why", { target: refOf(id) }, version);
   return (
-    <Section title="Why">
+    <Section title={place ? `Why, in ${place}` : "Why"}>
       <Unanswered asked={asked} />
       {asked.answer && <Findings findings={asked.answer.findings} />}
       {asked.answer?.findings.length === 0 && <p class="faint">Nothing is holding it up.</p>}

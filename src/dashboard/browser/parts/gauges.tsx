@@ -40,6 +40,11 @@ export function Gauges({ load, isExact }: Omit<GaugeProps, "of">): VNode {
   );
 }
 
+/** A node's load is added up from the pods that the page follows. */
+export function gaugeCaveat(namespace: string): string {
+  return `gauges count only the pods of ${namespace}`;
+}
+
 /** Of a cluster or a node. */
 export function Health({ of }: { readonly of: { readonly isReady: boolean; readonly isCordoned: boolean } }): VNode {
   const whenReady = of.isCordoned ? { tone: "busy", text: "Cordoned" } : { tone: "good", text: "Ready" };

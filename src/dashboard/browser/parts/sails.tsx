@@ -1,14 +1,13 @@
 /** A replica is drawn as a boat. Its sail's fill and outline say how it is, so colour is never the only sign. */
 import type { VNode } from "preact";
-import { MARK_KINDS, type Mark, type MarkKind } from "../data/lanes.ts";
+import { countOf, MARK_KINDS, type Mark, type MarkKind } from "../data/lanes.ts";
 import { groupBy } from "../data/model.ts";
 import { formatNumber } from "../format.ts";
 
 const SAIL = "M4.5 1C11 5 15 10 15.5 16H4.5Q6.5 8.5 4.5 1Z";
 const HULL = "M1 18H17L14.5 21H3.5Z";
-const MOST_LARGE_SAILS = 10;
-/** More would not fit a lane, so they are drawn as a bar. */
-const MOST_SAILS = 42;
+/** A lane holds two lines. More boats than that are drawn as a bar. */
+const MOST_PER_LINE = 16;
 
 export const MARK_NAMES: Readonly<Record<MarkKind, string>> = {
   ready: "ready",
@@ -40,31 +39,48 @@ export function Logo(): VNode {
   );
 }
 
-export function Sails({ marks }: { readonly marks: readonly Mark[] }): VNode {
+type MarksProps = { readonly marks: readonly Mark[] };
+
+/** The kinds that are present, in the order in which they are drawn. */
+function groupsOf(marks: readonly Mark[]): { kind: MarkKind; count: number; members: Mark[] }[] {
   const byKind = groupBy(marks, ({ kind }) => kind);
-  const groups = MARK_KINDS.map((kind) => ({ kind, members: byKind.get(kind) ?? [] })).filter(
-    ({ members }) => members.length > 0,
+  return MARK_KINDS.flatMap((kind) => {
+    const members = byKind.get(kind) ?? [];
+    const count = countOf(members);
+    return count > 0 ? [{ kind, count, members }] : [];
+  });
+}
+
+/** Its whole length stands for `outOf` replicas. */
+export function Bar({ marks, outOf }: MarksProps & { readonly outOf: number }): VNode {
+  return (
+    <span class="bar">
+      {groupsOf(marks).map(({ kind, count }) => (
+        <span key={kind} data-mark={kind} style={{ width: `${(100 * count) / outOf}%` }} />
+      ))}
+    </span>
   );
-  const label = groups.map(({ kind, members }) => `${formatNumber(members.length)} ${MARK_NAMES[kind]}`).join(", ");
-  if (marks.length > MOST_SAILS) {
+}
+
+/** `most` is the count in the row's fullest lane. It sets one scale for the row, so that more always looks like more. */
+export function Sails({ marks, most }: MarksProps & { readonly most: number }): VNode {
+  const groups = groupsOf(marks);
+  const label = groups.map(({ kind, count }) => `${formatNumber(count)} ${MARK_NAMES[kind]}`).join(", ");
+  if (most > 2 * MOST_PER_LINE && groups.length > 0) {
     return (
-      <span class="convoy">
+      <span class="convoy" title={label}>
         <span class="clipped">{label}</span>
-        <span class="bar">
-          {groups.map(({ kind, members }) => (
-            <span key={kind} data-mark={kind} style={{ flexGrow: members.length }} />
-          ))}
-        </span>
+        <Bar marks={marks} outOf={most} />
       </span>
     );
   }
+  const boats = groups.flatMap(({ members }) => members.flatMap((mark) => Array<Mark>(mark.count).fill(mark)));
+  const perLine = most > MOST_PER_LINE ? Math.ceil(most / 2) : most;
   return (
-    <span class={marks.length > MOST_LARGE_SAILS ? "sails small" : "sails"} role="img" aria-label={label || "none"}>
-      {groups
-        .flatMap(({ members }) => members)
-        .map((mark, index) => (
-          <Sail key={mark.pod?.id ?? index} mark={mark} />
-        ))}
+    <span class="sails" role="img" aria-label={label || "none"} style={{ "--per-line": String(Math.max(perLine, 1)) }}>
+      {boats.map((mark, index) => (
+        <Sail key={mark.pod?.id ?? index} mark={mark} />
+      ))}
     </span>
   );
 }
@@ -74,7 +90,7 @@ export function Legend(): VNode {
     <footer class="legend">
       {MARK_KINDS.map((kind) => (
         <span key={kind}>
-          <Sail mark={{ kind }} /> {MARK_NAMES[kind]}
+          <Sail mark={{ kind, count: 1 }} /> {MARK_NAMES[kind]}
         </span>
       ))}
     </footer>

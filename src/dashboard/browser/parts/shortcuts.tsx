@@ -42,6 +42,7 @@ type Props = { readonly isHelpOpen: boolean; setHelpOpen(isOpen: boolean): void 
 export function Shortcuts({ isHelpOpen, setHelpOpen }: Props): VNode | null {
   useLayoutEffect(() => {
     function onKeyDown(event: KeyboardEvent): void {
+      document.body.classList.add("uses-keys");
       if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
       const isTyping = event.target instanceof Element && event.target.matches("input:not([type=checkbox]), select");
       const command = commandFor(event.key, isTyping, () => setHelpOpen(true));

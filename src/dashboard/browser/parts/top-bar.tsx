@@ -21,11 +21,12 @@ function NamespaceField({ route, model }: Pick<Props, "route" | "model">): VNode
   const known = new Set(model?.workloads.map(({ namespace }) => namespace));
   return (
     <label class="field">
-      Namespace
+      <span class="field-name">Namespace</span>
       <input
         id="namespace"
+        aria-label="Namespace"
         list="namespaces"
-        placeholder="all"
+        placeholder="(all)"
         autocomplete="off"
         spellcheck={false}
         ref={(input) => {

@@ -2,13 +2,13 @@
 import type { VNode } from "preact";
 import { idOf } from "../../ids.ts";
 import type { EventRow, Stage, StageState } from "../../protocol.ts";
-import { markOf } from "../data/lanes.ts";
-import { isRollingOut, type Model, type Workload } from "../data/model.ts";
+import { countOf, markOf } from "../data/lanes.ts";
+import { groupBy, isRollingOut, type Model, type Workload } from "../data/model.ts";
 import { approving, historyOf, rollingBack } from "../data/proposals.ts";
 import { ageOf, counted, formatNumber, shortImages } from "../format.ts";
 import { ActionButton } from "../parts/actions.tsx";
+import { Bar } from "../parts/sails.tsx";
 import { linkTo } from "../route.ts";
-import { wantedOf } from "./overview.tsx";
 
 const ROLLOUTS_SHOWN = 6;
 const EVENTS_SHOWN = 20;
@@ -18,6 +18,7 @@ const STAGE_WORDS: Readonly<Record<StageState, string>> = {
   approval: "needs approval",
   waiting: "waiting",
   failed: "failed",
+  undone: "last good revision",
 };
 
 function Course({ stages }: { readonly stages: readonly Stage[] }): VNode {
@@ -35,9 +36,9 @@ function Course({ stages }: { readonly stages: readonly Stage[] }): VNode {
 }
 
 export function RolloutProgress({ workload }: { readonly workload: Workload }): VNode {
-  const { staged, pods, oldPods, images } = workload;
-  const updated = pods.filter((pod) => markOf(pod, workload).kind === "ready").length;
-  const wanted = wantedOf(workload);
+  const { staged, pods, oldPods, images, wanted } = workload;
+  const marks = pods.filter((pod) => !oldPods.has(pod) && pod.state !== "leaving").map((pod) => markOf(pod));
+  const updated = countOf(marks.filter(({ kind }) => kind === "ready"));
   const [oldPod] = oldPods;
   const [from, to] = [shortImages(oldPod?.images ?? historyOf(workload)[1]?.images ?? []), shortImages(images)];
   return (
@@ -48,17 +49,14 @@ export function RolloutProgress({ workload }: { readonly workload: Workload }): 
       </p>
       {isRollingOut(workload) && pods.length > 0 && (
         <>
-          <span class="bar">
-            <span data-mark="ready" style={{ flexGrow: updated }} />
-            <span data-mark="old" style={{ flexGrow: Math.max(wanted - updated, 0) }} />
-          </span>
+          <Bar marks={marks} outOf={Math.max(wanted, marks.length)} />
           <p class="faint">
             {formatNumber(updated)} of {counted(wanted, "replica")} updated and ready
           </p>
         </>
       )}
       {staged && <Course stages={staged.stages} />}
-      {staged?.hasFailed && <p class="refusal">{staged.message}</p>}
+      {staged?.failure && <p class="refusal">{staged.failure}</p>}
     </div>
   );
 }
@@ -98,9 +96,14 @@ export function EventLine({ event, isLinked }: { readonly event: EventRow; reado
   );
 }
 
+/** One pod's start is four events, and its last says enough. */
+function latestAboutEach(events: readonly EventRow[]): EventRow[] {
+  return [...groupBy(events, ({ about }) => idOf(about)).values()].flatMap((group) => group.slice(0, 1));
+}
+
 export function Activity({ model: { workloads, events } }: { readonly model: Model }): VNode {
   const rollouts = workloads
-    .filter((workload) => isRollingOut(workload) || workload.staged?.hasFailed)
+    .filter((workload) => isRollingOut(workload) || workload.staged?.failure)
     .sort((a, b) => Number(approving(b) !== undefined) - Number(approving(a) !== undefined));
   return (
     <aside class="activity" aria-label="Activity">
@@ -112,9 +115,11 @@ export function Activity({ model: { workloads, events } }: { readonly model: Mod
       {rollouts.length > ROLLOUTS_SHOWN && <p class="faint">And {rollouts.length - ROLLOUTS_SHOWN} more.</p>}
       <h2>Latest events</h2>
       <ul>
-        {events.slice(0, EVENTS_SHOWN).map((event) => (
-          <EventLine key={event.id} event={event} isLinked />
-        ))}
+        {latestAboutEach(events)
+          .slice(0, EVENTS_SHOWN)
+          .map((event) => (
+            <EventLine key={event.id} event={event} isLinked />
+          ))}
       </ul>
       {events.length === 0 && <p class="faint">None to show.</p>}
     </aside>

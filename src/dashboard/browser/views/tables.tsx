@@ -4,7 +4,7 @@ import { idOf } from "../../ids.ts";
 import type { EventRow, PodRow, Row } from "../../protocol.ts";
 import { groupBy, type Node } from "../data/model.ts";
 import { ageOf, counted, formatNumber, matching } from "../format.ts";
-import { Gauge, Health, PodStatus } from "../parts/gauges.tsx";
+import { Gauge, gaugeCaveat, Health, PodStatus } from "../parts/gauges.tsx";
 import { Empty } from "../parts/notices.tsx";
 import { WindowedList } from "../parts/windowed-list.tsx";
 import { ViewHeading, type ViewProps } from "./view.tsx";
@@ -32,9 +32,9 @@ const PODS: Table<PodRow> = {
   noun: "pod",
   columns: [
     NAME,
+    { title: "Status", width: "minmax(160px, 1.5fr)", cell: (pod) => <PodStatus pod={pod} /> },
     { title: "Namespace", width: "minmax(100px, 1fr)", cell: ({ namespace }) => namespace },
     CLUSTER,
-    { title: "Status", width: "minmax(160px, 1.5fr)", cell: (pod) => <PodStatus pod={pod} /> },
     { title: "Ready", width: "70px", cell: ({ readyContainers }) => readyContainers },
     { title: "Restarts", width: "86px", cell: ({ restarts }) => restarts },
     { title: "Node", width: "minmax(100px, 1.5fr)", cell: ({ node }) => node },
@@ -86,9 +86,9 @@ const EVENTS: Table<EventRow> = {
   subjectOf: ({ about }) => idOf(about),
 };
 
-type TableProps<T> = ViewProps & { readonly table: Table<T>; readonly rows: readonly T[] };
+type TableProps<T> = ViewProps & { readonly table: Table<T>; readonly rows: readonly T[]; readonly caveat?: string };
 
-function TableView<T extends Row>({ table, rows, identity, route }: TableProps<T>): VNode {
+function TableView<T extends Row>({ table, rows, caveat, identity, route }: TableProps<T>): VNode {
   const [filter, setFilter] = useState("");
   const shown = useMemo(() => matching(rows, filter, table.textOf), [rows, filter, table]);
   const columns = table.columns.filter(({ title }) => identity.isHub || title !== CLUSTER.title);
@@ -98,7 +98,7 @@ function TableView<T extends Row>({ table, rows, identity, route }: TableProps<T
   return (
     <main class="table">
       <ViewHeading title={table.title} filter={filter} onFilter={setFilter}>
-        {[counted(shown.length, table.noun), ...tallies].join(" · ")}
+        {[counted(shown.length, table.noun), ...tallies, caveat].filter(Boolean).join(" · ")}
       </ViewHeading>
       <WindowedList
         label={table.title}
@@ -126,7 +126,8 @@ export function PodsView(props: ViewProps): VNode {
 }
 
 export function NodesView(props: ViewProps): VNode {
-  return <TableView {...props} table={NODES} rows={props.model.nodes} />;
+  const { namespace } = props.route;
+  return <TableView {...props} table={NODES} rows={props.model.nodes} caveat={namespace && gaugeCaveat(namespace)} />;
 }
 
 export function EventsView(props: ViewProps): VNode {
