@@ -1,4 +1,4 @@
-import { open, readFile, rename, rm } from "node:fs/promises";
+import { mkdir, open, readFile, rename, rm, stat } from "node:fs/promises";
 import { dirname } from "node:path";
 import { systemCodeOf } from "./errors.ts";
 
@@ -8,6 +8,22 @@ export async function readIfPresent(path: string): Promise<string | undefined> {
   } catch (error) {
     if (systemCodeOf(error) === "ENOENT") return undefined;
     throw error;
+  }
+}
+
+/** `mkdir -p` for a path that a user chose. Node's own retries for ever where ENOENT is the refusal, as under /proc. */
+export async function makeDirectories(path: string, mode: number): Promise<void> {
+  const parent = dirname(path);
+  const hasParent = await stat(parent).then(
+    () => true,
+    (error: unknown) => systemCodeOf(error) !== "ENOENT",
+  );
+  if (!hasParent && parent !== path) await makeDirectories(parent, mode);
+  try {
+    await mkdir(path, { mode });
+  } catch (error) {
+    const isThere = systemCodeOf(error) === "EEXIST" && (await stat(path)).isDirectory();
+    if (!isThere) throw error;
   }
 }
 

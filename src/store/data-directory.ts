@@ -1,8 +1,8 @@
 import { constants } from "node:fs";
-import { access, mkdir } from "node:fs/promises";
+import { access } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, systemCodeOf, UserError } from "../environment/errors.ts";
-import { readIfPresent, writeAtomically } from "../environment/files.ts";
+import { makeDirectories, readIfPresent, writeAtomically } from "../environment/files.ts";
 import { type DirectoryLock, lockDirectory } from "./directory-lock.ts";
 
 /** Raise this, and add a migration, whenever an older release would misread what this one stores. */
@@ -14,6 +14,7 @@ const REMEDIES: Readonly<Record<string, string>> = {
   EACCES: READ_ONLY,
   EPERM: READ_ONLY,
   EROFS: "it is on a read-only file system. Make that writable",
+  ENOENT: "it does not exist and cannot be made there. Check the path",
   ENOSPC: "the disk is full. Free some space",
   ENOTDIR: "it is not a directory. Move the file that is in the way",
   EEXIST: "it is not a directory. Move the file that is in the way",
@@ -56,7 +57,7 @@ export type DataDirectory = DirectoryLock & {
 export async function openDataDirectory(dataDir: string): Promise<DataDirectory> {
   try {
     const isNew = !(await checkFormat(dataDir));
-    await mkdir(dataDir, { recursive: true, mode: 0o700 });
+    await makeDirectories(dataDir, 0o700);
     await access(dataDir, constants.W_OK);
     const lock = await lockDirectory(dataDir);
     const stamp = async (): Promise<void> => {

@@ -20,8 +20,10 @@ function blockWith(language, text) {
 /** A shell in the clone, as a user without root who has run `npm link`. Its process group is the terminal's job. */
 function asUser(script) {
   const settings = [`HOME=${home}`, `PATH=${home}/bin:${dirname(process.execPath)}:/usr/bin:/bin`];
+  // `npm run` passes on root's settings, such as its cache directory.
+  const unset = Object.keys(process.env).flatMap((name) => (name.startsWith("npm_") ? ["--unset", name] : []));
   const user = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"];
-  return [...user, "env", ...settings, "bash", "-ec", `cd "$0"; ${script}`, clone];
+  return [...user, "env", ...unset, ...settings, "bash", "-ec", `cd "$0"; ${script}`, clone];
 }
 
 beforeAll(async () => {

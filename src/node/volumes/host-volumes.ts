@@ -9,6 +9,7 @@ import {
   type Volume,
 } from "../../api/types/core-v1.ts";
 import { own } from "../../api/values.ts";
+import { makeDirectories } from "../../environment/files.ts";
 import { matchesNodeSelector } from "../../rules/node-affinity.ts";
 import { namesIn, statIfPresent } from "../host-files.ts";
 import type { PodContext } from "../pods/context.ts";
@@ -36,7 +37,7 @@ const SET_GROUP_ID = 0o2000;
 /** Without a type, a path that does not exist becomes a directory. */
 export async function prepareHostPath({ path, type = "" }: HostPathVolumeSource): Promise<string> {
   if ((await statIfPresent(path)) === undefined) {
-    if (type === "" || type === "DirectoryOrCreate") await mkdir(path, { recursive: true, mode: 0o755 });
+    if (type === "" || type === "DirectoryOrCreate") await makeDirectories(path, 0o755);
     if (type === "FileOrCreate") await writeFile(path, "", { flag: "a", mode: 0o644 });
   }
   const expectation = own(EXPECTATIONS, type);
