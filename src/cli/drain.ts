@@ -1,16 +1,23 @@
 import type { Command } from "commander";
 import { UserError } from "../environment/errors.ts";
 import type { DrainNodeResult } from "../operations/drain/node.ts";
+import type { DrainClusterResult } from "../operations/fleet/drain.ts";
 import { addClusterFlags, type ClusterFlags, operate, withExamples } from "./connect.ts";
 import { durationMs } from "./flags.ts";
 
-export type DrainFlags = ClusterFlags & { readonly timeout?: number; readonly strict?: boolean };
+export type DrainFlags = ClusterFlags & {
+  readonly timeout?: number;
+  readonly strict?: boolean;
+  readonly deleteVolumeData?: boolean;
+};
 
 /** By the kind in `KIND/NAME`. */
 const DRAINS = new Map<string, (name: string, flags: DrainFlags) => Promise<void>>([
   ["node", runOnNode],
   ["nodes", runOnNode],
   ["no", runOnNode],
+  ["cluster", runOnCluster],
+  ["clusters", runOnCluster],
 ]);
 
 /** The worst news comes first. */
@@ -48,22 +55,57 @@ async function runOnNode(node: string, flags: DrainFlags): Promise<void> {
   );
 }
 
+const CLUSTER_SECTIONS = [
+  { action: "interrupt", planned: "Cannot be replaced first, and would be stopped", done: "Stopped, then replaced" },
+  { action: "move", planned: "Would be replaced, then removed", done: "Replaced, then removed" },
+  { action: "remove", planned: "Would be removed, with no new copy", done: "Removed, with no new copy" },
+  { action: "stay", planned: "Would stay", done: "Left in the cluster" },
+];
+
+function describeCluster({ cluster, workloads }: DrainClusterResult, { dryRun }: DrainFlags): string {
+  const lines = CLUSTER_SECTIONS.flatMap(({ action, planned, done }) => {
+    const members = workloads.filter((each) => each.action === action);
+    const entries = members.map(({ workload, reason }) => `  ${workload}: ${reason}`);
+    return entries.length > 0 ? [`${dryRun ? planned : done}:`, ...entries] : [];
+  });
+  const outcome = dryRun
+    ? `Would cordon and drain ${cluster}.`
+    : `Drained ${cluster}. \`flotilla uncordon ${cluster}\` lets workloads back in.`;
+  return [...lines, outcome].join("\n");
+}
+
+async function runOnCluster(cluster: string, flags: DrainFlags): Promise<void> {
+  const { drainCluster } = await import("../operations/fleet/drain.ts");
+  const { strict, deleteVolumeData, dryRun, timeout: timeoutMs } = flags;
+  const onWarning = (line: string): void => console.error(line);
+  const options = { cluster, strict, deleteVolumeData, dryRun, timeoutMs, onWarning };
+  await operate(
+    flags,
+    ({ client, ...common }) => drainCluster(client, { ...options, ...common }),
+    (result) => describeCluster(result, flags),
+  );
+}
+
 function run(target: string, flags: DrainFlags): Promise<void> {
   const [kind = "", name, ...rest] = target.split("/");
   const drain = DRAINS.get(kind.toLowerCase());
-  if (drain === undefined || !name || rest.length > 0) throw new UserError(`Cannot drain "${target}": give node/NAME.`);
+  if (drain === undefined || !name || rest.length > 0)
+    throw new UserError(`Cannot drain "${target}": give node/NAME or cluster/NAME.`);
   return drain(name, flags);
 }
 
 export function addDrainCommand(program: Command): void {
   const command = program
     .command("drain <kind/name>")
-    .description("Cordon a node and move its pods off, starting each replacement before it evicts")
+    .description("Cordon a node, or a member of a fleet, and move its work off, replacements first")
     .option("--timeout <duration>", "give up after this long; 0 sets no limit (default: 5m)", durationMs)
-    .option("--strict", "change nothing if a pod cannot be replaced first")
+    .option("--strict", "change nothing if something cannot be replaced first")
+    .option("--delete-volume-data", "drain a cluster even though the volume claims that leave it are deleted")
     .action(run);
   withExamples(addClusterFlags(command, { writes: true }), [
     "flotilla drain node/node-1 --dry-run",
     "flotilla drain node/node-1 --timeout 10m",
+    "flotilla drain cluster/eu --dry-run",
+    "flotilla drain cluster/eu --context hub",
   ]);
 }

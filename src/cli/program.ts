@@ -8,6 +8,7 @@ import { addFleetCommands } from "./fleet.ts";
 import { addHubCommand } from "./hub.ts";
 import { addResetCommand } from "./reset.ts";
 import { addRollingUpdateCommand } from "./rolling-update.ts";
+import { addRolloutCommand } from "./rollout.ts";
 import { addRunCommand } from "./run.ts";
 import { addScaleCommand } from "./scale.ts";
 import { addSnapshotCommand } from "./snapshot.ts";
@@ -34,6 +35,7 @@ export function createProgram(): Command {
   addValidateCommand(program);
   addDrainCommand(program);
   addFleetCommands(program);
+  addRolloutCommand(program);
   addSnapshotCommand(program);
   addResetCommand(program);
   addRunCommand(program);

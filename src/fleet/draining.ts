@@ -12,13 +12,14 @@ import { defineController } from "../reconcile/controller.ts";
 import type { Indexer } from "../reconcile/indexes.ts";
 import { isTolerated } from "../rules/taints.ts";
 import { BINDINGS, watchBoth } from "./both-scopes.ts";
+import { groupKindOf } from "./fields.ts";
 import { isClusterNews } from "./members/condition.ts";
-import { holdingsOf } from "./scheduling/holdings.ts";
+import { DRAINED, holdingsOf } from "./scheduling/holdings.ts";
 import { isOurScheduler } from "./scheduling/record.ts";
 import { hasJobFinished, isJob, runsPods } from "./templates/workloads.ts";
 
-const DRAINED = "ClusterDrained";
-const TAINT = { key: DRAIN_TAINT, effect: "NoExecute" } as const;
+const CONTAINER_KINDS = ["Namespace", "CustomResourceDefinition.apiextensions.k8s.io"];
+export const DRAIN = { key: DRAIN_TAINT, effect: "NoExecute" } as const;
 
 type Observed = { readonly name: string; readonly isDraining: boolean; readonly holders: readonly Binding[] };
 
@@ -32,13 +33,18 @@ export function drainTerms(cluster: Cluster, { spec }: Binding): Partial<Evictio
   return runsPods(spec.resource) ? { reason: DRAINED } : { reason: DRAINED, suppressDeletion: true };
 }
 
+function holdsOthers({ spec }: Binding): boolean {
+  return CONTAINER_KINDS.includes(groupKindOf(spec.resource));
+}
+
 /** Why a drain leaves this copy where it is, if it does. */
 export function exemptionOf(binding: Binding, cluster: string): string | undefined {
   const { placement, resource, schedulerName } = binding.spec;
   if (!isOurScheduler(binding))
     return placement ? `the scheduler "${schedulerName}" places it` : "it follows its users";
   const forEver = placement?.clusterTolerations?.filter(({ tolerationSeconds }) => tolerationSeconds === undefined);
-  if (isTolerated(TAINT, forEver)) return `its policy tolerates the taint ${DRAIN_TAINT}`;
+  if (isTolerated(DRAIN, forEver)) return `its policy tolerates the taint ${DRAIN_TAINT}`;
+  if (holdsOthers(binding)) return "deleting it would delete all that it holds";
   const status = binding.status?.aggregatedStatus?.find(({ clusterName }) => clusterName === cluster)?.status;
   const hasFinished = isJob(resource) && hasJobFinished(status);
   return hasFinished ? "it has finished, and moving it would run it again" : undefined;
@@ -58,7 +64,7 @@ function plan({ name, isDraining: isTainted, holders }: Observed): Action[] {
   const isOurs = (task: EvictionTask): boolean => task.fromCluster === name && isHeldBack(task);
   const releases = holders.flatMap((binding) => {
     const tasks = binding.spec.gracefulEvictionTasks ?? [];
-    if (!tasks.some(isOurs)) return [];
+    if (!tasks.some(isOurs) || (isTainted && holdsOthers(binding))) return [];
     // Without the field the task ends as any other does, once the new copies are healthy.
     const gracefulEvictionTasks = tasks.map((task) => (isOurs(task) ? { ...task, suppressDeletion: undefined } : task));
     const type = bindingTypeIn(binding.metadata.namespace);

@@ -1,9 +1,10 @@
 /** Returns replicas to a member that was down, cordoned or tainted, once it has stayed well. */
+import { formatDuration } from "../api/duration.ts";
 import { type Cluster, Clusters } from "../api/fleet/cluster.ts";
 import { bindingTypeIn, FAILBACK, REPLICA_BOUNDS } from "../api/fleet/names.ts";
 import type { Binding } from "../api/fleet/work.ts";
-import { isBeingDeleted, keyOf } from "../api/object.ts";
-import { formatTime } from "../api/time.ts";
+import { isBeingDeleted, type KubeObject, keyOf } from "../api/object.ts";
+import { formatTime, parseTimeMs } from "../api/time.ts";
 import { deepEqual } from "../api/values.ts";
 import { type Action, event, recheck, update } from "../reconcile/actions.ts";
 import type { Component } from "../reconcile/component.ts";
@@ -23,9 +24,11 @@ type Observed = { readonly binding: Binding; readonly clusters: readonly Cluster
 
 /** A member that fails again within this time of getting its replicas back must wait twice as long the next time. */
 const PROBATION_MS = 3_600_000;
+/** A binding that is younger than this has lost nothing yet. */
+const NEW_BINDING_MS = 10_000;
 
 /** Moving a Job would start its work again. */
-function wantsFailback(binding: Binding): boolean {
+export function wantsFailback(binding: Binding): boolean {
   return annotationOf(binding, FAILBACK) === "true" && isOurScheduler(binding) && !isJob(binding.spec.resource);
 }
 
@@ -69,9 +72,9 @@ function placeAfresh({ binding, clusters }: Observed): Placed {
 function currentAbsences({ binding, clusters }: Observed, nowMs: number): Map<string, Absence> {
   const recorded = absencesOf(binding);
   // A policy may opt in after the outage is over, so at first any member could be one that lost its replicas.
-  const unknown: Absence | undefined = hasAbsenceRecord(binding)
-    ? undefined
-    : { state: "closed", sinceMs: nowMs, relapses: 0 };
+  const isNew = nowMs - (parseTimeMs(binding.metadata.creationTimestamp) ?? 0) < NEW_BINDING_MS;
+  const unknown: Absence | undefined =
+    hasAbsenceRecord(binding) || isNew ? undefined : { state: "closed", sinceMs: nowMs, relapses: 0 };
   const held = countsOf(binding.spec.clusters);
   const absences = new Map<string, Absence>();
   for (const cluster of clusters) {
@@ -86,6 +89,20 @@ function currentAbsences({ binding, clusters }: Observed, nowMs: number): Map<st
   return absences;
 }
 
+/** The members that a rebalance would give more than they have. Undefined if the workload cannot be placed just now. */
+function gainersOf(observed: Observed): ReadonlySet<string> | undefined {
+  const fresh = placeAfresh(observed);
+  if (!fresh.scheduled) return undefined;
+  const held = countsOf(observed.binding.spec.clusters);
+  const gaining = [...countsOf(fresh.clusters)].filter(([name, count]) => count > (held.get(name) ?? -1));
+  return new Set(gaining.map(([name]) => name));
+}
+
+function templateOf({ spec }: Binding): KubeObject {
+  const { apiVersion, kind, namespace, name, uid = "" } = spec.resource;
+  return { apiVersion, kind, metadata: { namespace, name, uid } };
+}
+
 function plan(observed: Observed, nowMs: number): Action[] {
   const { binding, watchingSinceMs } = observed;
   const type = bindingTypeIn(binding.metadata.namespace);
@@ -93,33 +110,39 @@ function plan(observed: Observed, nowMs: number): Action[] {
   if (awaitsScheduler(binding)) return [];
 
   const absences = currentAbsences(observed, nowMs);
-  const dueMsOf = (absence: Absence): number => Math.max(absence.sinceMs, watchingSinceMs) + waitMsOf(absence, binding);
   const recovering = [...absences].filter(([, { state }]) => state === "recovering");
-  const due = recovering.filter(([, absence]) => dueMsOf(absence) <= nowMs);
-  const fresh = due.length > 0 ? placeAfresh(observed) : undefined;
-  const held = countsOf(binding.spec.clusters);
-  const gainers: string[] = [];
-  for (const [name, absence] of fresh?.scheduled ? due : []) {
-    const gains = (countsOf(fresh?.clusters).get(name) ?? -1) > (held.get(name) ?? -1);
-    if (gains) gainers.push(name);
-    if (gains) absences.set(name, { ...absence, state: "returned", sinceMs: nowMs });
-    else absences.delete(name);
+  const gainers = recovering.length > 0 ? gainersOf(observed) : undefined;
+  const dueMsOf = (absence: Absence): number => Math.max(absence.sinceMs, watchingSinceMs) + waitMsOf(absence, binding);
+  // A rebalance serves every open member, so it waits for the last of those that it would serve.
+  const isAnyUnproved = recovering.some(([name, absence]) => gainers?.has(name) && dueMsOf(absence) > nowMs);
+
+  const template = templateOf(binding);
+  const recorded = absencesOf(binding);
+  const events: Action[] = [];
+  const timesMs: number[] = [];
+  let { spec } = binding;
+  for (const [name, absence] of recovering) {
+    const waitMs = waitMsOf(absence, binding);
+    if (dueMsOf(absence) > nowMs) {
+      timesMs.push(dueMsOf(absence));
+      const message = `${name} is open again, and gets its share back if it stays healthy for ${formatDuration(waitMs)}.`;
+      const isNews = gainers?.has(name) && recorded.get(name)?.state !== "recovering";
+      if (isNews) events.push(event(template, "AwaitingFailback", message));
+    } else if (gainers === undefined || isAnyUnproved) {
+      timesMs.push(nowMs + waitMs);
+    } else if (gainers.has(name)) {
+      absences.set(name, { ...absence, state: "returned", sinceMs: nowMs });
+      // A rebalance moves replicas as any move does, replacements first.
+      spec = { ...spec, rescheduleTriggeredAt: formatTime(nowMs) };
+      events.push(event(template, "FailingBack", `${name} has stayed healthy, so it gets its share back.`));
+    } else {
+      absences.delete(name);
+    }
   }
 
-  // A rebalance moves replicas as any move does, replacements first.
-  const spec = gainers.length > 0 ? { ...binding.spec, rescheduleTriggeredAt: formatTime(nowMs) } : binding.spec;
   const wanted = withMarks({ ...binding, spec }, { annotations: absenceMarks(absences) });
-  if (deepEqual(wanted, binding)) {
-    const retryMs = (absence: Absence): number =>
-      dueMsOf(absence) > nowMs ? dueMsOf(absence) : nowMs + waitMsOf(absence, binding);
-    return recovering.length > 0 ? [recheck(Math.min(...recovering.map(([, absence]) => retryMs(absence))))] : [];
-  }
-  const { apiVersion, kind, namespace, name, uid = "" } = binding.spec.resource;
-  const template = { apiVersion, kind, metadata: { namespace, name, uid } };
-  const events = gainers.map((gainer) =>
-    event(template, "FailingBack", `${gainer} has stayed healthy, so it gets its share back.`),
-  );
-  return [update(type, wanted), ...events];
+  if (!deepEqual(wanted, binding)) return [update(type, wanted), ...events];
+  return timesMs.length > 0 ? [recheck(Math.min(...timesMs))] : [];
 }
 
 const byConcern: Indexer<Binding> = (binding) =>

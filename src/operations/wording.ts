@@ -13,3 +13,17 @@ export function someOf(names: readonly string[], most = 3): string {
 export function detailed(...parts: readonly (string | undefined)[]): string {
   return parts.filter(Boolean).join(": ");
 }
+
+/** Aligned columns, as kubectl prints them. */
+export function table(header: readonly string[], rows: readonly (readonly string[])[]): string {
+  const lines = [header, ...rows];
+  const widths = header.map((_, column) => lines.reduce((most, line) => Math.max(most, line[column]?.length ?? 0), 0));
+  return lines
+    .map((line) =>
+      line
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join("   ")
+        .trimEnd(),
+    )
+    .join("\n");
+}

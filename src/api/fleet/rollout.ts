@@ -120,6 +120,11 @@ export function isUnderWay(phase: RolloutPhase | undefined): boolean {
   return phase === "Progressing" || isHalted(phase);
 }
 
+/** Whether the change went wrong, or was aborted, and has not been approved or replaced since. */
+export function hasFailed(status: RolloutStatus | undefined): boolean {
+  return status?.failure !== undefined;
+}
+
 /** Whether it waits to be approved. */
 export function isHalted(phase: RolloutPhase | undefined): boolean {
   return phase === "AwaitingApproval" || phase === "Paused";

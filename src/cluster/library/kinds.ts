@@ -26,3 +26,4 @@ export * as rbac from "../../api/types/rbac-v1.ts";
 export * as resource from "../../api/types/resource-v1.ts";
 export * as scheduling from "../../api/types/scheduling-v1.ts";
 export * as storage from "../../api/types/storage-v1.ts";
+export * as fleetRollout from "./rollout-kinds.ts";

@@ -49,7 +49,7 @@ export function parseQuantities(quantities: Quantities = {}): Amounts {
   return amountsOf(Object.fromEntries(Object.entries(quantities).map(([name, amount]) => [name, String(amount)])));
 }
 
-function roomIn({ free }: PlacementCluster, requests: Amounts): number {
+export function roomIn({ free }: PlacementCluster, requests: Amounts): number {
   const amounts = parseQuantities(free);
   const slots = free?.pods === undefined ? MOST_REPLICAS : (amounts.get("pods") ?? 0);
   const fits = [...requests].map(([name, request]) => Math.floor((amounts.get(name) ?? 0) / request));

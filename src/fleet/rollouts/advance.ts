@@ -143,6 +143,12 @@ function startClusters(status: Tracked, stage: Stage, pass: Pass): Tracked {
   return { ...status, clusters };
 }
 
+function noteEndOf({ name }: Stage, status: Tracked, pass: Pass): void {
+  const members = staying(status, pass).filter(({ stage }) => stage === name);
+  if (members.length > 0) note(pass, "StagePassed", `Stage ${name} is healthy in ${namesOf(members)}.`);
+  else note(pass, "StageSkipped", `Stage ${name} proved nothing: none of its clusters runs this workload.`, "Warning");
+}
+
 /** Works on the first stage that is not wholly healthy. That is an earlier one again if it has gained or lost health. */
 function moveOn(status: Tracked, pass: Pass): Tracked {
   const { policy } = pass.observed;
@@ -163,11 +169,7 @@ function moveOn(status: Tracked, pass: Pass): Tracked {
 
   const left = stages[reached];
   if (status.phase === "AwaitingApproval" && left?.approval) return status;
-  if (left) {
-    const members = staying(status, pass).filter((each) => each.stage === left.name);
-    const how = members.length > 0 ? `is healthy in ${namesOf(members)}` : "has no cluster that runs this workload";
-    note(pass, members.length > 0 ? "StagePassed" : "StageSkipped", `Stage ${left.name} ${how}.`);
-  }
+  if (left) noteEndOf(left, status, pass);
   if (!stage.approval) return moveOn({ ...status, phase: "Progressing", stage: stage.name }, pass);
   note(pass, "AwaitingApproval", `Stage ${stage.name} needs approval to start on revision ${status.revision}.`);
   return { ...status, phase: "AwaitingApproval", stage: stage.name, halt: status.halt + 1 };

@@ -12,6 +12,8 @@ import {
 import type { Work } from "../../api/fleet/work.ts";
 import { type KubeObject, withMetadata } from "../../api/object.ts";
 import { type Action, consult, recheck } from "../../reconcile/actions.ts";
+import { AUTO_ROLLBACK } from "../../rules/guards.ts";
+import { annotationOf, withMarks } from "../fields.ts";
 import { revisionOf, worksBehind } from "./revisions.ts";
 import { isPassed, policyFor, stageOf } from "./stages.ts";
 
@@ -35,6 +37,18 @@ export function statusFor(template: KubeObject, rollout: StagedRollout | undefin
   return rollout?.spec.resource.uid === template.metadata.uid ? rollout?.status : undefined;
 }
 
+/** The status, unless it has yet to take note of the template's latest change. */
+export function currentStatus(template: KubeObject, rollout: StagedRollout | undefined): RolloutStatus | undefined {
+  const status = statusFor(template, rollout);
+  return status?.revision === revisionOf(template) ? status : undefined;
+}
+
+/** A member that undid a bad revision by itself would look healthy at it, and so let it through to the next stage. */
+function withoutAutoRollback(template: KubeObject): KubeObject {
+  if (annotationOf(template, AUTO_ROLLBACK) === undefined) return template;
+  return withMarks(template, { annotations: { [AUTO_ROLLBACK]: undefined } });
+}
+
 function allowedRevision(cluster: Cluster, status: RolloutStatus, policy: RolloutPolicy | undefined): string {
   const listed = status.clusters?.find(({ name }) => name === cluster.metadata.name);
   if (listed) return listed.revision;
@@ -48,7 +62,7 @@ export function passageTo(cluster: Cluster, gated: Gated & { readonly template: 
   if (status === undefined) return policy && worksBehind(works, template).length > 0 ? "shut" : "open";
 
   const revision = allowedRevision(cluster, status, policy);
-  if (revision === revisionOf(template)) return { revision, template };
+  if (revision === revisionOf(template)) return { revision, template: withoutAutoRollback(template) };
   const kept = status.revisions?.find(
     (each) => each.name === revision && (each.cluster ?? cluster.metadata.name) === cluster.metadata.name,
   );
@@ -57,7 +71,7 @@ export function passageTo(cluster: Cluster, gated: Gated & { readonly template: 
   const { apiVersion, kind } = template;
   const { namespace, name, uid } = template.metadata;
   const earlier = withMetadata({ ...kept.manifest, apiVersion, kind }, { namespace, name, uid });
-  return { revision, template: earlier, hasOverrides: kept.cluster !== undefined };
+  return { revision, template: withoutAutoRollback(earlier), hasOverrides: kept.cluster !== undefined };
 }
 
 /** A policy that was created just before a change may not be cached yet, so the API is asked before one goes out. */

@@ -21,9 +21,11 @@ function containersOf(spec: PodSpec | undefined): Container[] {
 /** The member's admission may have added to the pod, so this asks only that it has all that the template says. */
 function isMadeFrom({ metadata, spec }: PodTemplateSpec, pod: Pod): boolean {
   const programOf = ({ name, image, command, args }: Container): unknown => [name, image, command, args];
-  const programs = containersOf(pod.spec).map(programOf);
+  const fulfils = (actual: Container, wanted: Container): boolean =>
+    deepEqual(programOf(actual), programOf(wanted)) &&
+    (wanted.env ?? []).every((variable) => actual.env?.some((each) => deepEqual(each, variable)));
   return (
-    containersOf(spec).every((wanted) => programs.some((program) => deepEqual(program, programOf(wanted)))) &&
+    containersOf(spec).every((wanted) => containersOf(pod.spec).some((actual) => fulfils(actual, wanted))) &&
     Object.entries(metadata?.annotations ?? {}).every(([key, value]) => annotationOf(pod, key) === value)
   );
 }

@@ -47,7 +47,7 @@ function troubleIn({ name, revision }: ClusterProgress, { works, clusterNamed }:
   const applied = findCondition(work.status?.conditions, "Applied");
   if (applied?.status === "False") return applied.message;
   const isHealthy = isAppliedAsItStands(work) && work.status?.manifestStatuses?.[0]?.health === "Healthy";
-  return isHealthy ? undefined : "its copy is not healthy";
+  return isHealthy ? undefined : "its copy is not yet healthy";
 }
 
 /** Replicas that are starting after a scale-up say nothing against a revision whose others are still ready. */

@@ -118,7 +118,7 @@ function attempt(
 }
 
 /** Affinity groups are tried from the one in use. What is being evicted may also go back to an earlier one. */
-function placeInAnyGroup(request: PlaceRequest): Placed {
+export function placeInAnyGroup(request: PlaceRequest): Placed {
   const onwards = place(request);
   if (onwards.scheduled || request.affinityName === undefined) return onwards;
   const fromTheFirst = place({ ...request, affinityName: undefined });

@@ -16,6 +16,9 @@ export type Handover = {
 
 export const NO_HANDOVER: Handover = { from: new Map(), to: [] };
 
+/** The reason of an eviction task that a drain has caused. */
+export const DRAINED = "ClusterDrained";
+
 /** Such as `eu=5,us=2`. */
 const HANDOVER_FROM = "flotilla.dev/handover-from";
 /** Such as `ap,sa`. */

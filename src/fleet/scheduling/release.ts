@@ -1,11 +1,11 @@
 /** Ends moves and evictions as far as the replacements allow. */
 import type { Binding, EvictionTask } from "../../api/fleet/work.ts";
 import { parseTimeMs } from "../../api/time.ts";
-import { orAbsent, withMarks } from "../fields.ts";
+import { numberAt, orAbsent, withMarks } from "../fields.ts";
 import { isReady } from "../members/condition.ts";
 import { isReplicated, keepsPodsRunning } from "../templates/workloads.ts";
 import { releaseCopies, releaseReplicas } from "./handover.ts";
-import { countsOf, type Handover, handoverMarks, handoverOf, isDirect, isMoving } from "./holdings.ts";
+import { countsOf, DRAINED, type Handover, handoverMarks, handoverOf, isDirect, isMoving } from "./holdings.ts";
 import { type ObservedPlacement, readinessOf } from "./observed.ts";
 import { isDividedWorkload } from "./record.ts";
 
@@ -41,6 +41,19 @@ function progress(handover: Handover, observed: ObservedPlacement): Handover {
   return releaseCopies({ ...handover, from }, countsOf(clusters), replicas, readinessOf(observed));
 }
 
+/** A drain waits for no member that is down, and no grace period lets it remove the only copy that works. */
+function isDrainOver(task: EvictionTask, observed: ObservedPlacement, nowMs: number): boolean {
+  const { clusters: targets = [] } = observed.binding.spec;
+  const { isHealthy } = readinessOf(observed);
+  const old = observed.works.get(task.fromCluster)?.status?.manifestStatuses?.[0];
+  const readyPods = numberAt(old?.status, "readyReplicas") + numberAt(old?.status, "numberReady");
+  // What serves nobody where it is may never be healthy anywhere else.
+  if (old?.health === "Unhealthy" && readyPods === 0) return true;
+  const reachable = targets.filter(({ name }) => isReady(observed.clusters.get(name)));
+  const healthy = reachable.filter(({ name }) => isHealthy(name));
+  return healthy.length > 0 && (healthy.length === reachable.length || graceEndMs(task) <= nowMs);
+}
+
 /** While the workload cannot be scheduled, nothing is replacing anything, so only a member that leaves lets go. */
 export function release(observed: ObservedPlacement, isScheduled: boolean, nowMs: number): Release {
   const { binding, works } = observed;
@@ -58,6 +71,7 @@ export function release(observed: ObservedPlacement, isScheduled: boolean, nowMs
     if (untilMs(task.fromCluster) <= nowMs) return true;
     if (task.suppressDeletion !== undefined) return !task.suppressDeletion;
     if (isDirect(task.purgeMode) && works.has(task.fromCluster)) return false;
+    if (task.reason === DRAINED) return isScheduled && isDrainOver(task, observed, nowMs);
     // When the grace period ends, the handover still keeps whatever has not been replaced.
     return isScheduled && (isReplaced || graceEndMs(task) <= nowMs);
   };

@@ -1,3 +1,4 @@
+import type { RolloutStatus } from "../../api/fleet/rollout.ts";
 import type { Binding } from "../../api/fleet/work.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { JsonRecord } from "../../api/values.ts";
@@ -12,7 +13,13 @@ export type Report = {
   readonly isHealthy: boolean;
 };
 
-export type Reports = { readonly template: KubeObject; readonly binding: Binding; readonly reports: readonly Report[] };
+export type Reports = {
+  readonly template: KubeObject;
+  readonly binding: Binding;
+  readonly reports: readonly Report[];
+  /** Where the template's present revision has got to, if it goes out in stages. */
+  readonly rollout?: RolloutStatus;
+};
 
 /** The fields of the template's status to set. Undefined removes one, and the rest stay. */
 export type Aggregator = (reports: Reports, nowMs: number) => JsonRecord;

@@ -1,4 +1,5 @@
 /** The status of a Deployment, StatefulSet, ReplicaSet or DaemonSet, from those of its copies. */
+import { hasFailed } from "../../api/fleet/rollout.ts";
 import { formatTime } from "../../api/time.ts";
 import { type Deployment, type DeploymentCondition, Deployments } from "../../api/types/apps-v1.ts";
 import type { JsonRecord } from "../../api/values.ts";
@@ -33,24 +34,37 @@ function unavailable(reports: readonly Report[], counter: string, availableCount
   return total(reports, counter) + total(lost, availableCounter);
 }
 
+/** A member that a staged rollout keeps at another revision has no pod of this one, whatever it calls updated. */
+function updated({ reports, rollout }: Reports, counter: string): number {
+  const behind = rollout?.clusters?.filter(({ revision }) => revision !== rollout.revision) ?? [];
+  const given = reports.filter(({ cluster }) => !behind.some(({ name }) => name === cluster));
+  return total(given, counter);
+}
+
 const READY = ["readyReplicas", "availableReplicas"];
 
 export const replicaSetStatus: Aggregator = (all) => summed(all, ["replicas", "fullyLabeledReplicas"], READY);
 
-export const statefulSetStatus: Aggregator = (all) =>
-  summed(all, ["replicas", "currentReplicas", "updatedReplicas"], READY);
+export const statefulSetStatus: Aggregator = (all) => ({
+  ...summed(all, ["replicas", "currentReplicas"], READY),
+  updatedReplicas: updated(all, "updatedReplicas"),
+});
 
 export const daemonSetStatus: Aggregator = (all) => ({
   ...summed(
     all,
-    ["currentNumberScheduled", "desiredNumberScheduled", "numberMisscheduled", "updatedNumberScheduled"],
+    ["currentNumberScheduled", "desiredNumberScheduled", "numberMisscheduled"],
     ["numberReady", "numberAvailable"],
   ),
+  updatedNumberScheduled: updated(all, "updatedNumberScheduled"),
   numberUnavailable: unavailable(all.reports, "numberUnavailable", "numberAvailable"),
 });
 
 export const deploymentStatus: Aggregator = (all, nowMs) => ({
-  ...summed(all, ["replicas", "updatedReplicas"], READY),
+  ...summed(all, ["replicas"], READY),
+  // kubectl reads no condition until the generation is observed, and would wait for ever on a failed change.
+  ...(hasFailed(all.rollout) ? { observedGeneration: all.template.metadata.generation } : {}),
+  updatedReplicas: updated(all, "updatedReplicas"),
   unavailableReplicas: unavailable(all.reports, "unavailableReplicas", "availableReplicas"),
   conditions: Deployments.is(all.template) ? deploymentConditions(all.template, all, nowMs) : undefined,
 });
@@ -70,6 +84,9 @@ function availability(template: Deployment, desired: number, available: number):
 }
 
 function progress(all: Reports, desired: number, available: number): Verdict {
+  // It is the one reason that kubectl and deployment tools take for a failure.
+  if (hasFailed(all.rollout))
+    return { status: "False", reason: "ProgressDeadlineExceeded", message: all.rollout?.message };
   const stalled = all.reports.find(
     (report) =>
       describesTemplate(report, all) &&

@@ -17,15 +17,26 @@ export type DrainRun = {
 
 const SOURCE = "flotilla-drain";
 
-/** Tells the user of a decision, and records it as an Event. It is awaited, since the command may exit next. */
-export async function announce(
-  { operation }: DrainRun,
+/** Tells the user of a decision, and records it as an Event. */
+export function announce(
+  { operation }: Pick<DrainRun, "operation">,
   about: KubeObject,
   reason: string,
   message: string,
   type = "Normal",
 ): Promise<void> {
   operation.report(message);
+  return recordEvent(operation, about, reason, message, type);
+}
+
+/** It is awaited, since the command may exit next. */
+export async function recordEvent(
+  operation: Operation,
+  about: KubeObject,
+  reason: string,
+  message: string,
+  type = "Normal",
+): Promise<void> {
   const { apiVersion, kind } = about;
   const { name, namespace, uid } = about.metadata;
   const time = formatTime(operation.clock.nowMs());

@@ -1,6 +1,7 @@
 /** What still differs between a template on the hub and its copies in the members. */
 import type { Cluster } from "../../api/fleet/cluster.ts";
 import type { OverridePolicy } from "../../api/fleet/policy.ts";
+import type { RolloutStatus } from "../../api/fleet/rollout.ts";
 import type { Binding } from "../../api/fleet/work.ts";
 import type { KubeObject } from "../../api/object.ts";
 import { valueAt } from "../../api/values.ts";
@@ -21,6 +22,8 @@ export type FleetView = {
   readonly binding: Binding | undefined;
   readonly clusters: readonly Cluster[];
   readonly overrides: readonly OverridePolicy[];
+  /** A staged rollout that is not complete. Members may then be at earlier revisions, so only their counts are judged. */
+  readonly unfinished?: RolloutStatus;
 };
 
 const SUMMED_COUNTERS = ["replicas", "updatedReplicas", "readyReplicas", "availableReplicas"];
@@ -68,7 +71,7 @@ function differenceFrom(manifest: KubeObject, copy: Copy, view: FleetView): stri
   const copied = counterIn(report?.status, "resourceTemplateGeneration");
   if (!report?.applied) return detailed("its copy is not applied", report?.appliedMessage);
   if (report.health === "Unknown") return "it has not reported on its copy, or cannot be reached";
-  if (isSummed(view.template) && copied < generation) {
+  if (isSummed(view.template) && copied < generation && !view.unfinished) {
     return `its copy is of generation ${copied} of the template, not ${generation}`;
   }
   return replicaDifference(copy, manifest) ?? (report.health === "Healthy" ? undefined : "its copy is not yet healthy");
@@ -89,8 +92,8 @@ function schedulingHoldup(binding: Binding, template: KubeObject): string | unde
   return isCurrent ? undefined : detailed("has a change that is not scheduled yet", awaitedScheduler(binding));
 }
 
-function totalsDifference(template: KubeObject, copies: readonly Copy[]): string | undefined {
-  if (!isSummed(template)) return undefined;
+function totalsDifference({ template, unfinished }: FleetView, copies: readonly Copy[]): string | undefined {
+  if (!isSummed(template) || unfinished) return undefined;
   if (counterIn(template.status, "observedGeneration") < Number(template.metadata.generation ?? 0)) {
     return "has a status on the hub that is of an earlier generation";
   }
@@ -108,7 +111,7 @@ export function fleetHoldup(view: FleetView): Holdup | undefined {
   const differences = copies.map((copy) => differenceIn(copy, view));
   const behind = differences.filter(Boolean).length;
   const lag = `is up to date in ${copies.length - behind} of ${counted(copies.length, "cluster")}, with ${readyIn(template.status)} ready`;
-  const trouble = schedulingHoldup(binding, template) ?? (behind > 0 ? lag : totalsDifference(template, copies));
+  const trouble = schedulingHoldup(binding, template) ?? (behind > 0 ? lag : totalsDifference(view, copies));
   if (trouble === undefined) return undefined;
   const details = (): string[] =>
     copies.map(({ cluster }, index) => `${cluster}: ${differences[index] ?? "up to date"}`);

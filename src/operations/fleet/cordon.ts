@@ -7,7 +7,7 @@ import { requireCluster } from "./members.ts";
 export type CordonOptions = { readonly name: string; readonly cordoned: boolean; readonly dryRun?: boolean };
 export type CordonResult = { readonly cluster: string; readonly cordoned: boolean; readonly changed: boolean };
 
-const CORDON: Taint = { key: CORDON_TAINT, effect: "NoSchedule" };
+export const CORDON: Taint = { key: CORDON_TAINT, effect: "NoSchedule" };
 
 function isCordon({ key, effect }: Taint): boolean {
   return key === CORDON.key && effect === CORDON.effect;

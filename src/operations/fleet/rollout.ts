@@ -1,4 +1,6 @@
 /** A person's two answers to a staged rollout. Each only records the answer; the hub acts on it. */
+import { ApiError } from "../../api/errors.ts";
+import { escapeFieldValue } from "../../api/field-selector.ts";
 import { bindingRefOf } from "../../api/fleet/names.ts";
 import {
   isHalted,
@@ -8,8 +10,10 @@ import {
   type StagedRolloutSpec,
   StagedRollouts,
 } from "../../api/fleet/rollout.ts";
+import { keyOfRef, type ObjectRef } from "../../api/object.ts";
 import type { Client } from "../../client/client.ts";
 import { UserError } from "../../environment/errors.ts";
+import type { Operation } from "../operation.ts";
 import { resolveTarget, type Target } from "../target.ts";
 import { requireHub } from "./members.ts";
 
@@ -28,6 +32,18 @@ export type ApproveOptions = AnswerOptions & {
 };
 
 export type Answered = Pick<RolloutStatus, "stage" | "revision" | "lastGoodRevision"> & { readonly target: string };
+
+/** Follows one StagedRollout. It gives nothing on Karmada's hub, nor to a user who may not read them. */
+export async function watchRollout(operation: Operation, ref: ObjectRef): Promise<() => StagedRollout | undefined> {
+  try {
+    const query = { namespace: ref.namespace, fieldSelector: `metadata.name=${escapeFieldValue(ref.name)}` };
+    const rollouts = await operation.watch(StagedRollouts, query);
+    return () => rollouts.get(keyOfRef(ref));
+  } catch (error) {
+    if (error instanceof ApiError && [403, 404].includes(error.code)) return () => undefined;
+    throw error;
+  }
+}
 
 export async function requireRollout(
   hub: Client,

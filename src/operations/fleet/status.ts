@@ -4,7 +4,7 @@ import type { Client } from "../../client/client.ts";
 import { findCondition, isConditionTrue } from "../../rules/conditions.ts";
 import { sum } from "../../rules/rollout.ts";
 import { titleOf } from "../target.ts";
-import { detailed } from "../wording.ts";
+import { detailed, table } from "../wording.ts";
 import { awaitedScheduler, copiesOf } from "./copies.ts";
 import { isCordoned } from "./cordon.ts";
 import { requireHub } from "./members.ts";
@@ -77,19 +77,6 @@ export async function fleetStatus(
   const [clusters, bindings] = await Promise.all([hub.list(Clusters), hub.list(ResourceBindings, { namespace })]);
   const workloads = bindings.items.filter(({ spec }) => spec.replicas !== undefined);
   return { clusters: clusters.items.map(summarizeMember), workloads: workloads.map(summarizeWorkload) };
-}
-
-function table(header: readonly string[], rows: readonly (readonly string[])[]): string {
-  const lines = [header, ...rows];
-  const widths = header.map((_, column) => lines.reduce((most, line) => Math.max(most, line[column]?.length ?? 0), 0));
-  return lines
-    .map((line) =>
-      line
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join("   ")
-        .trimEnd(),
-    )
-    .join("\n");
 }
 
 function fraction({ ready, desired }: Counts): string {

@@ -2,15 +2,18 @@ import { escapeFieldValue } from "../../api/field-selector.ts";
 import { Clusters } from "../../api/fleet/cluster.ts";
 import { bindingRefOf, bindingTypeIn } from "../../api/fleet/names.ts";
 import { ClusterOverridePolicies, OverridePolicies } from "../../api/fleet/policy.ts";
+import { hasFailed } from "../../api/fleet/rollout.ts";
 import { keyOfRef, type ObjectRef } from "../../api/object.ts";
 import { valueAt } from "../../api/values.ts";
 import type { Client } from "../../client/client.ts";
 import { UserError } from "../../environment/errors.ts";
+import { currentStatus } from "../../fleet/rollouts/gate.ts";
 import { Operation } from "../operation.ts";
 import type { OperationOptions, WaitingOptions } from "../options.ts";
 import type { Target } from "../target.ts";
 import { fleetHoldup } from "./convergence.ts";
 import { readyIn } from "./copies.ts";
+import { watchRollout } from "./rollout.ts";
 
 type Goal = OperationOptions & WaitingOptions & { readonly scaledTo?: number };
 
@@ -34,6 +37,7 @@ export async function waitOnHub(hub: Client, { type, ref, title }: Target, goal:
       operation.watch(ClusterOverridePolicies),
       operation.watch(OverridePolicies, { namespace: ref.namespace }),
     ]);
+    const rolloutNow = await watchRollout(operation, bindingRef);
     let ready = 0;
     let convergedAtMs: number | undefined;
     await operation.until((nowMs) => {
@@ -45,9 +49,17 @@ export async function waitOnHub(hub: Client, { type, ref, title }: Target, goal:
       if (scaledTo !== undefined && wanted !== scaledTo) {
         throw new UserError(`Someone else has scaled ${title} to ${wanted}, so it will not reach ${scaledTo}.`);
       }
+      const rollout = currentStatus(template, rolloutNow());
+      const unfinished = rollout?.phase === "Complete" ? undefined : rollout;
+      if (unfinished && scaledTo === undefined) {
+        if (hasFailed(unfinished)) throw new UserError(`${title} will not become ready. ${unfinished.message}`);
+        convergedAtMs = undefined;
+        return { summary: `${title} is in a staged rollout. ${unfinished.message?.replace(/\.$/, "")}` };
+      }
       const binding = bindings.get(keyOfRef(bindingRef));
       const holdup = fleetHoldup({
         template,
+        unfinished,
         binding: binding?.spec.resource.uid === uid ? binding : undefined,
         clusters: clusters.list(),
         overrides: overrides.flatMap((policies) => policies.list()),

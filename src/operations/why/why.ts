@@ -4,6 +4,7 @@ import { Pods } from "../../api/types/core-v1.ts";
 import type { Client } from "../../client/client.ts";
 import { systemClock } from "../../environment/clock.ts";
 import { explainPlacement, type LivePlacement } from "../fleet/why.ts";
+import { explainDrain, explainFailback, explainStages } from "../fleet/why-changes.ts";
 import { isHub } from "../hub.ts";
 import type { OperationOptions } from "../options.ts";
 import { resolveTarget } from "../target.ts";
@@ -50,6 +51,9 @@ const EXPLAINERS: readonly Explainer[] = [
   explainHolds,
   explainRollout,
   explainGuards,
+  explainStages,
+  explainDrain,
+  explainFailback,
   explainJob,
   explainCronJob,
   explainPod,
