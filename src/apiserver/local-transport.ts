@@ -3,9 +3,12 @@ import { methodNotAllowed, noSuchRoute } from "../api/errors.ts";
 import type { ApiRequest } from "../api/request.ts";
 import type { RawRequest, RawResponse, Transport } from "../client/transport.ts";
 import { wireTransport } from "../client/wire.ts";
+import type { Clock } from "../environment/clock.ts";
+import { isHeartbeat } from "./http/gate.ts";
 import { splitTarget } from "./http/message.ts";
 import type { Router } from "./http/router.ts";
 import type { User } from "./identity.ts";
+import { Pacer } from "./pacer.ts";
 import { requireAccess } from "./pipeline/authorize.ts";
 import type { Call, Outcome } from "./pipeline/call.ts";
 import { checkRoute, dispatch } from "./pipeline/dispatch.ts";
@@ -13,6 +16,20 @@ import type { Caller, Pipeline } from "./pipeline/pipeline.ts";
 import { prepareWatch } from "./pipeline/watch.ts";
 
 type Server = { readonly pipeline: Pipeline; readonly router: Router };
+
+/** About 15 ms of work. Controllers ask for thousands of writes at once, and sockets and timers are served only between turns. */
+const WRITES_PER_TURN = 32;
+
+/** Clusters that share a clock share the event loop's turns too. */
+const pacers = new WeakMap<Clock, Pacer>();
+
+/** Undefined if the request need not wait. */
+function turnFor(request: ApiRequest, clock: Clock): Promise<void> | undefined {
+  if (request.verb === "get" || request.verb === "list" || isHeartbeat(request)) return undefined;
+  const pacer = pacers.get(clock) ?? new Pacer(clock, () => WRITES_PER_TURN);
+  pacers.set(clock, pacer);
+  return pacer.next();
+}
 
 function valueOfOutcome(outcome: Outcome): unknown {
   if (outcome.type === "object") return outcome.encoded.object;
@@ -60,6 +77,8 @@ export function localTransport(server: Server, user: User, manager: string, warn
   return {
     raw,
     async call(request) {
+      const turn = turnFor(request, server.pipeline.server.clock);
+      if (turn) await turn;
       const call = callFor(request);
       return call ? valueOfOutcome(await dispatch(call)) : wire.call(request);
     },

@@ -1,6 +1,6 @@
 import { childLifetime, untilAborted } from "../environment/lifetime.ts";
 
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** One Ctrl-C can arrive twice: from the terminal, and again from a parent such as npm. */
 const SAME_PRESS_MS = 1000;
 

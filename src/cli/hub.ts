@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { withExamples } from "./connect.ts";
 import { addDashboardFlags, type DashboardFlags, reserveDashboard } from "./dashboard.ts";
+import { tuneCompiler, withEnoughHeap } from "./engine.ts";
 import { durationMs } from "./flags.ts";
 import { runInForeground } from "./foreground.ts";
 import { addServerFlags, type ServerFlags } from "./server-flags.ts";
@@ -20,6 +21,7 @@ async function hub(flags: HubFlags): Promise<void> {
     console.log(first ? "kubectl get clusters" : "flotilla join NAME --member-kubeconfig FILE");
     if (first) console.log(`kubectl --context ${first.name} get pods`);
     serveDashboard(fleet.hub);
+    tuneCompiler();
     return fleet;
   });
 }
@@ -35,7 +37,7 @@ export function addHubCommand(program: Command): void {
       "move divided replicas off a member that has been down this long, or off (default: 5m)",
       (text) => (text === "off" ? text : durationMs(text)),
     )
-    .action(hub);
+    .action((flags: HubFlags) => withEnoughHeap(flags, () => hub(flags)));
   addDashboardFlags(command);
   withExamples(command, [
     "flotilla hub --members eu,us,ap --runtime simulated --apply examples/fleet.yaml",

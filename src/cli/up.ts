@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { OpenCluster } from "../cluster/open-cluster.ts";
 import { withExamples } from "./connect.ts";
 import { addDashboardFlags, type DashboardFlags, reserveDashboard } from "./dashboard.ts";
+import { tuneCompiler, withEnoughHeap } from "./engine.ts";
 import { listOf } from "./flags.ts";
 import { runInForeground } from "./foreground.ts";
 import { addHousekeepingFlags } from "./housekeeping-flags.ts";
@@ -32,6 +33,7 @@ async function up(flags: UpFlags): Promise<void> {
     console.log(`Flotilla is running at ${cluster.connection.server}. Ctrl-C stops it. To use it:\n`);
     console.log(exportLine(cluster.kubeconfigPath));
     serveDashboard(cluster);
+    tuneCompiler();
     if (flags.runtime !== "simulated" && flags.nodes > 0) void printServiceLinks(cluster);
     return cluster;
   });
@@ -43,7 +45,7 @@ export function addUpCommand(program: Command): void {
     .option("--keep-pods", "leave containers running on exit, for the next start to adopt")
     .option("--static-pod-dir <dir>", "run the pod manifests in this directory on the first node")
     .option("--disable <list>", "leave out controllers, the scheduler or both", listOf(["controllers", "scheduler"]))
-    .action(up);
+    .action((flags: UpFlags) => withEnoughHeap(flags, () => up(flags)));
   addDashboardFlags(command);
   addHousekeepingFlags(command);
   withExamples(command, [

@@ -7,6 +7,7 @@ import { type DirectoryLock, lockDirectory } from "./directory-lock.ts";
 
 /** Raise this, and add a migration, whenever an older release would misread what this one stores. */
 export const FORMAT_VERSION = 1;
+export const STORE_FILE = "store.mdb";
 const FORMAT_FILE = "format";
 
 const READ_ONLY = "it is read-only, or belongs to another user. Make it writable";

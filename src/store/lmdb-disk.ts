@@ -25,8 +25,17 @@ function checksumOf(key: Buffer, value: Buffer): number {
   return crc32(value.subarray(VALUE.revision), crc32(key));
 }
 
-function packValue(key: Buffer, revision: number, record: readonly Buffer[]): Buffer {
-  const value = Buffer.concat([Buffer.allocUnsafe(VALUE.record), ...record]);
+function sizeOfValue(record: readonly Buffer[]): number {
+  return record.reduce((sum, piece) => sum + piece.length, VALUE.record);
+}
+
+/** Fills `value`, which has the size for it. */
+function packValue(value: Buffer, key: Buffer, revision: number, record: readonly Buffer[]): Buffer {
+  let at = VALUE.record;
+  for (const piece of record) {
+    value.set(piece, at);
+    at += piece.length;
+  }
   value.writeBigUInt64BE(BigInt(revision), VALUE.revision);
   value.writeUInt32BE(checksumOf(key, value), VALUE.checksum);
   return value;
@@ -111,18 +120,14 @@ export class LmdbDisk implements Disk {
       if (performance.now() < this.#failure.retryAtMs) throw this.#failure.reason;
     }
     // Encode first: a failure half-way through the batch would leave the earlier half to be committed.
-    const records = writes.map(({ collection, entry, isRemoval }) => {
-      const name = recordName(collection, entry.key);
-      const key = Buffer.from(name);
-      return { key, value: isRemoval ? undefined : packValue(key, entry.revision, this.#records.encode(name, entry)) };
-    });
+    const records = this.#pack(writes);
     try {
       await this.#database.batch(() => {
         for (const { key, value } of records) {
           if (value) this.#database.put(key, value);
           else this.#database.remove(key);
         }
-        this.#database.put(REVISION_KEY, packValue(REVISION_KEY, revision, []));
+        this.#database.put(REVISION_KEY, packValue(Buffer.alloc(VALUE.record), REVISION_KEY, revision, []));
       });
       this.#failure = undefined;
     } catch (error) {
@@ -137,6 +142,21 @@ export class LmdbDisk implements Disk {
 
   close(): Promise<void> {
     return this.#database.close();
+  }
+
+  /** The values share one buffer. Taken from Node's pool, each would live as long as the object's JSON beside it. */
+  #pack(writes: readonly Write[]): { readonly key: Buffer; readonly value: Buffer | undefined }[] {
+    const encoded = writes.map(({ collection, entry, isRemoval }) => {
+      const name = recordName(collection, entry.key);
+      const record = isRemoval ? undefined : this.#records.encode(name, entry);
+      return { key: Buffer.from(name), revision: entry.revision, record, size: record ? sizeOfValue(record) : 0 };
+    });
+    const values = Buffer.allocUnsafeSlow(encoded.reduce((sum, { size }) => sum + size, 0));
+    let end = 0;
+    return encoded.map(({ key, revision, record, size }) => {
+      end += size;
+      return { key, value: record && packValue(values.subarray(end - size, end), key, revision, record) };
+    });
   }
 
   #readRevision(): number {

@@ -3,15 +3,13 @@ import { join } from "node:path";
 import type { Environment } from "../environment/environment.ts";
 import { UserError } from "../environment/errors.ts";
 import type { StoreChoice } from "./choice.ts";
-import type { DataDirectory } from "./data-directory.ts";
+import { type DataDirectory, STORE_FILE } from "./data-directory.ts";
 import { readEncryptionKeys } from "./encryption.ts";
 import { type Disk, LocalStore } from "./local-store.ts";
 import { type RecordOptions, Records } from "./records.ts";
 import type { Store } from "./store.ts";
 
 type Directory = Pick<DataDirectory, "path" | "isNew">;
-
-export const STORE_FILE = "store.mdb";
 
 export async function recordsFor({ encryptionKeyFile }: StoreChoice, share?: RecordOptions["share"]): Promise<Records> {
   return new Records({ keys: encryptionKeyFile ? await readEncryptionKeys(encryptionKeyFile) : [], share });

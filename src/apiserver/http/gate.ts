@@ -1,5 +1,6 @@
 import { ApiError } from "../../api/errors.ts";
-import { Pacer } from "./pacer.ts";
+import { systemClock } from "../../environment/clock.ts";
+import { Pacer } from "../pacer.ts";
 import type { RequestLine } from "./request-line.ts";
 
 export type HttpLimits = {
@@ -27,11 +28,29 @@ function tooBusy(): ApiError {
   return new ApiError(429, "TooManyRequests", "Too many requests, please try again later.", { retryAfterSeconds: 1 });
 }
 
+/**
+ * With a burst spread over several turns, the disk flushes the first writes while the next are being checked. In one
+ * turn they would all wait for one flush, with the processor idle. Busy controllers make turns long, so a backlog
+ * must not take many.
+ */
+function requestsPerTurn(backlog: number): number {
+  return Math.max(8, Math.floor(backlog / 2));
+}
+
+export function isHeartbeat({
+  resource,
+  name,
+  subresource,
+}: Pick<RequestLine, "resource" | "name" | "subresource">): boolean {
+  const isLease = resource.group === "coordination.k8s.io" && name !== undefined;
+  return isLease || (resource.group === "" && resource.plural === "nodes" && subresource === "status");
+}
+
 /** Bounds one class of requests. */
 class Lane {
   readonly #limits: HttpLimits;
   readonly #waiting = new Set<() => void>();
-  readonly #pacer = new Pacer();
+  readonly #pacer = new Pacer(systemClock, requestsPerTurn);
   accepted = 0;
   #running = 0;
 
@@ -94,9 +113,7 @@ export class Gate {
     this.ordinary = new Lane(limits);
   }
 
-  laneFor({ resource: { group, plural }, name, subresource }: RequestLine): Lane {
-    const isLease = group === "coordination.k8s.io" && name !== undefined;
-    const isNodeStatus = group === "" && plural === "nodes" && subresource === "status";
-    return isLease || isNodeStatus ? this.heartbeats : this.ordinary;
+  laneFor(line: RequestLine): Lane {
+    return isHeartbeat(line) ? this.heartbeats : this.ordinary;
   }
 }
