@@ -1,10 +1,11 @@
 /** The rollout's state machine. Each step takes a status to the next, and says what it decided. */
 import { type ClusterProgress, isHalted, isUnderWay, type RolloutStatus, type Stage } from "../../api/fleet/rollout.ts";
+import { formatTime, parseTimeMs } from "../../api/time.ts";
 import type { EventNote } from "../../reconcile/events.ts";
 import { isReady } from "../members/condition.ts";
 import { holdingsOf } from "../scheduling/holdings.ts";
 import { type Governed, isStaying } from "./observed.ts";
-import { glance, isUp, judge, started, waiting } from "./progress.ts";
+import { deadlineAfter, glance, isUp, judge, started, waiting } from "./progress.ts";
 import { isPassed, positionOf, stageOf, stagesOf } from "./stages.ts";
 
 export type Tracked = RolloutStatus & { readonly clusters: readonly ClusterProgress[] };
@@ -175,13 +176,29 @@ function moveOn(status: Tracked, pass: Pass): Tracked {
   return { ...status, phase: "AwaitingApproval", stage: stage.name, halt: status.halt + 1 };
 }
 
+/** It waits for no member that is down, and a failed change for no longer than the deadline. */
 function followRollback(status: Tracked, pass: Pass): Tracked {
-  const clusters = status.clusters.map((each) => (each.state === "Waiting" ? each : glance(each, pass.observed)));
+  const { observed, nowMs } = pass;
+  const isReverted = status.revision === status.lastGoodRevision;
+  const clusters = status.clusters.map((each) =>
+    each.state === "Waiting" ? each : { ...glance(each, observed), startedAt: each.startedAt ?? formatTime(nowMs) },
+  );
   const followed = { ...status, clusters };
-  if (staying(followed, pass).some(({ state }) => state === "Updating")) return followed;
-  if (status.revision === status.lastGoodRevision) return { ...followed, phase: "Complete" };
-  note(pass, "RolledBack", `Every cluster is back at revision ${status.lastGoodRevision}.`);
+  const awaitedUntilMs = staying(followed, pass)
+    .filter(({ name, state }) => state === "Updating" && isReady(observed.clusterNamed(name)))
+    .map(({ startedAt }) => (isReverted ? Infinity : deadlineAfter(parseTimeMs(startedAt), observed)))
+    .filter((dueMs) => dueMs > nowMs);
+  pass.dueTimesMs.push(...awaitedUntilMs.filter(Number.isFinite));
+  if (awaitedUntilMs.length > 0) return followed;
+  if (isReverted) return { ...followed, phase: "Complete" };
+  note(pass, "RolledBack", rollbackOutcome(followed));
   return { ...followed, phase: "RolledBack" };
+}
+
+export function rollbackOutcome({ lastGoodRevision, clusters }: Tracked): string {
+  const unwell = clusters.filter(({ state }) => state === "Updating");
+  if (unwell.length === 0) return `Every cluster is back at revision ${lastGoodRevision}.`;
+  return `Every cluster has been given revision ${lastGoodRevision} again, but it is not healthy in ${namesOf(unwell)}.`;
 }
 
 export function advance(before: Tracked, pass: Pass): Tracked {

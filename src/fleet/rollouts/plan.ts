@@ -4,12 +4,11 @@ import { type Revision, type RolloutStatus, StagedRollouts } from "../../api/fle
 import { controllerReference, isBeingDeleted } from "../../api/object.ts";
 import { deepEqual } from "../../api/values.ts";
 import { type Action, consult, create, event, recheck, remove, updateStatus } from "../../reconcile/actions.ts";
-import { annotationOf, orAbsent } from "../fields.ts";
-import { TEMPLATE_DIGEST } from "../marks.ts";
+import { orAbsent } from "../fields.ts";
 import { isReady } from "../members/condition.ts";
-import { contentDigest } from "../templates/content.ts";
+import { isCleared } from "../templates/content.ts";
 import { referenceTo } from "../templates/reference.ts";
-import { advance, beginChange, type Pass, type Tracked } from "./advance.ts";
+import { advance, beginChange, type Pass, rollbackOutcome, type Tracked } from "./advance.ts";
 import type { Governed, ObservedRollout } from "./observed.ts";
 import { mayHaveStuckPod, replaceStuckPods } from "./pods.ts";
 import { readBack, revisionIn, revisionOf, snapshotOf, worksBehind } from "./revisions.ts";
@@ -60,7 +59,8 @@ function neededRevisions(status: Tracked, { template }: Governed): Revision[] {
   return [...earlier, current].filter(({ name }) => needed.has(name));
 }
 
-function summaryOf({ phase, stage, revision, lastGoodRevision, failure, clusters }: Tracked): string {
+function summaryOf(status: Tracked): string {
+  const { phase, stage, revision, lastGoodRevision, failure, clusters } = status;
   const failed = `Revision ${revision} failed: ${failure}.`;
   switch (phase) {
     case "Progressing": {
@@ -75,7 +75,7 @@ function summaryOf({ phase, stage, revision, lastGoodRevision, failure, clusters
     case "RollingBack":
       return `${failure ? `${failed} ` : ""}Returning to revision ${lastGoodRevision}.`;
     case "RolledBack":
-      return `${failed} Every cluster is back at revision ${lastGoodRevision}.`;
+      return `${failed} ${rollbackOutcome(status)}`;
     case "Complete":
       return `Every cluster has been given revision ${revision}.`;
   }
@@ -97,9 +97,7 @@ function planGoverned(observed: Governed, nowMs: number): Action[] {
   const { template, binding, policy, rollout } = observed;
   const pass: Pass = { observed, nowMs, notes: [], dueTimesMs: [] };
   const known = rollout.status?.revision ? { clusters: [], ...rollout.status } : firstStatus(observed);
-  // The binding lags the template for a moment after each edit, and for good once its policy is gone.
-  const isCleared = annotationOf(binding, TEMPLATE_DIGEST) === contentDigest(template);
-  const isChanged = isCleared && revisionOf(template) !== known.revision;
+  const isChanged = isCleared(template, binding) && revisionOf(template) !== known.revision;
   const next = advance(isChanged ? beginChange(known, revisionOf(template), pass) : known, pass);
 
   const status: RolloutStatus = {

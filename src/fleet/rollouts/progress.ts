@@ -74,9 +74,18 @@ function settle(progress: ClusterProgress, settleMs: number, { watchingSinceMs }
   return { progress: { ...healthy, state: "Healthy", startedAt: undefined } };
 }
 
+function deadlineSeconds({ policy }: Governed): number {
+  return policy.spec.progressDeadlineSeconds ?? DEFAULT_PROGRESS_DEADLINE_SECONDS;
+}
+
+/** When the deadline that began then is over. One that never began is never over. */
+export function deadlineAfter(fromMs: number | undefined, observed: Governed): number {
+  return Math.max(fromMs ?? Infinity, observed.watchingSinceMs) + deadlineSeconds(observed) * 1000;
+}
+
 /** For a cluster that has been given the change. */
 export function judge(progress: ClusterProgress, observed: Governed, nowMs: number): Reading {
-  const { policy, works, watchingSinceMs } = observed;
+  const { policy, works } = observed;
   const { name, revision, state } = progress;
   const work = works.get(name);
   const isReachable = isReady(observed.clusterNamed(name));
@@ -100,12 +109,13 @@ export function judge(progress: ClusterProgress, observed: Governed, nowMs: numb
   if (trouble === SUSPENDED) return { progress: unwell };
   if (progress.message === SUSPENDED) return judge(started(progress, revision, nowMs), observed, nowMs);
 
-  const { progressDeadlineSeconds: seconds = DEFAULT_PROGRESS_DEADLINE_SECONDS } = policy.spec;
   const since = isUp(progress) ? stamp(nowMs) : progress.since;
-  const after = (fromMs = Infinity): number => Math.max(fromMs, watchingSinceMs) + seconds * 1000;
   // The second bound catches a revision that keeps coming up and going down without ever settling.
-  const dueMs = Math.min(after(parseTimeMs(since)), after(startedMs) + settleMs + 1000);
+  const dueMs = Math.min(
+    deadlineAfter(parseTimeMs(since), observed),
+    deadlineAfter(startedMs, observed) + settleMs + 1000,
+  );
   if (nowMs < dueMs) return { progress: { ...unwell, since }, dueMs };
-  const message = `it passed the progress deadline of ${seconds}s, and ${trouble}`;
+  const message = `it passed the progress deadline of ${deadlineSeconds(observed)}s, and ${trouble}`;
   return { progress: { ...unwell, since, state: "Failed", message } };
 }

@@ -164,6 +164,16 @@ test("scaling and failover go on, each cluster at the revision that its stage al
   expect(await fleet.status()).toMatchObject({ phase: "Complete" });
 });
 
+test("a member that is down fails the change, and does not hold up the rollback", async () => {
+  const fleet = await staged({ names: TWO, progressDeadlineSeconds: 20 });
+  fleet.members.us.cutOff();
+  await fleet.release({ image: "app:2" });
+  const { phase, message } = await finished(fleet.clock, rolloutStatus(fleet.hub, { target, clock: fleet.clock }));
+  expect(phase).toBe("RolledBack");
+  expect(message).toMatch(/in us, .*cannot be reached.* not healthy in us\.$/);
+  expect(await fleet.images()).toEqual({ eu: "app:1", us: "app:1" });
+});
+
 test("a canary that loses the workload before it has settled has proved nothing", async () => {
   const fleet = await staged({ names: TWO, placement: evenly(...TWO) });
   await fleet.release({ image: "app:2" });

@@ -12,6 +12,7 @@ import {
   evictionsOf,
   type Shortage,
   shortagesOf,
+  sparingFinishedJob,
   taintDeadlineMs,
   UNSCHEDULABLE_PATIENCE_MS,
 } from "./evictions.ts";
@@ -70,7 +71,8 @@ function attempt(
 ): Attempt {
   const { binding } = observed;
   const { resource, placement = {}, replicas, clusters: holders = [], gracefulEvictionTasks = [] } = binding.spec;
-  const clusters = [...observed.clusters.values()];
+  const fleet = [...observed.clusters.values()];
+  const clusters = fleet.map((cluster) => sparingFinishedJob(cluster, observed));
   const started = newTasks(binding, evictions, nowMs);
   const tasks = [...gracefulEvictionTasks, ...started];
   // A member whose taint has gone may take its replicas back at once. One where the application failed may not.
@@ -111,7 +113,7 @@ function attempt(
     return { placed, notes, binding: isIntact ? binding : withMarks({ ...binding, spec }, { annotations: UNPLACED }) };
   }
   const annotations = {
-    ...placedMarks(binding, clusters, placed.affinityName),
+    ...placedMarks(binding, fleet, placed.affinityName),
     ...handoverMarks(handoverFor(observed, targets, open)),
   };
   return { placed, notes, binding: withMarks({ ...binding, spec }, { annotations }) };

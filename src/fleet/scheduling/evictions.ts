@@ -112,6 +112,13 @@ function hasFinishedIn(name: string, { binding, works }: ObservedPlacement): boo
   return isJob(binding.spec.resource) && hasJobFinished(copyStatusOf(works.get(name)));
 }
 
+/** A member as placement is to see it. No taint drives out a Job that has finished there. */
+export function sparingFinishedJob(cluster: Cluster, observed: ObservedPlacement): Cluster {
+  if (!hasFinishedIn(cluster.metadata.name, observed)) return cluster;
+  const taints = cluster.spec.taints?.filter(({ effect }) => effect !== "NoExecute");
+  return { ...cluster, spec: { ...cluster.spec, taints } };
+}
+
 /** Those that are due and those that are coming, for every member that holds the workload. */
 export function evictionsOf(observed: ObservedPlacement): Eviction[] {
   return (observed.binding.spec.clusters ?? []).flatMap(({ name }) => {

@@ -2,10 +2,12 @@ import { expect, test } from "vitest";
 import { evenly, on, slowDeployment, startTestFleet } from "../../../test/support/fleet.ts";
 import { finished } from "../../../test/support/operations.ts";
 import { whyOf } from "../../../test/support/staged.ts";
-import { activePods, eventsOf, named } from "../../../test/support/workloads.ts";
+import { activePods, eventsOf, named, podTemplate } from "../../../test/support/workloads.ts";
 import { Clusters } from "../../api/fleet/cluster.ts";
+import { ClusterPropagationPolicies } from "../../api/fleet/policy.ts";
 import { Deployments } from "../../api/types/apps-v1.ts";
-import { ConfigMaps, Nodes, PersistentVolumeClaims, Secrets } from "../../api/types/core-v1.ts";
+import { Jobs } from "../../api/types/batch-v1.ts";
+import { ConfigMaps, Namespaces, Nodes, PersistentVolumeClaims, Secrets } from "../../api/types/core-v1.ts";
 import { setCordon } from "./cordon.ts";
 import { drainCluster } from "./drain.ts";
 
@@ -118,4 +120,29 @@ test("what is never replaced is never removed, and an uncordon ends the drain", 
   await ended;
   expect(await taintsOf(fleet)).toBeUndefined();
   expect(fewestReady()).toBe(2);
+});
+
+test("a finished Job is not run again, a running one is named, and a Namespace keeps what it holds", async () => {
+  const fleet = await startTestFleet({ names: TWO });
+  const oneCopy = { clusterAffinities: TWO.map((name) => ({ affinityName: name, clusterNames: [name] })) };
+  const job = (name, simulate) => ({
+    metadata: named(name),
+    spec: { template: podTemplate(name, { simulate, restartPolicy: "Never" }) },
+  });
+  await fleet.propagate(Jobs, job("done", { "exit-code": "0" }), oneCopy);
+  await fleet.propagate(Jobs, job("busy", {}), oneCopy);
+  const shop = { name: "shop", labels: { "namespace.karmada.io/skip-auto-propagation": "true" } };
+  const resourceSelectors = [{ apiVersion: "v1", kind: "Namespace", name: "shop" }];
+  await fleet.hub.create(Namespaces, { metadata: shop });
+  await fleet.hub.create(ClusterPropagationPolicies, { metadata: { name: "shop" }, spec: { resourceSelectors } });
+  await fleet.clock.advance(3000);
+
+  const warnings = [];
+  const result = await finished(fleet.clock, drain(fleet, { onWarning: (line) => warnings.push(line) }));
+  await fleet.clock.advance(2000);
+  expect(result.workloads.map(({ action }) => action)).toEqual(["interrupt", "stay", "stay"]);
+  expect(warnings).toEqual([expect.stringMatching(/^job\/busy in default cannot be replaced first/)]);
+  expect(await fleet.copies(Jobs, "done", Boolean)).toEqual({ eu: true });
+  expect(await fleet.copies(Jobs, "busy", Boolean)).toEqual({ us: true });
+  expect((await fleet.members.eu.client.get(Namespaces, { name: "shop" })).status.phase).toBe("Active");
 });
