@@ -6,6 +6,7 @@ import { DaemonSets, Deployments, StatefulSets } from "../api/types/apps-v1.ts";
 import { Jobs } from "../api/types/batch-v1.ts";
 import { ConfigMaps, Nodes, PersistentVolumeClaims, Pods, ServiceAccounts, Services } from "../api/types/core-v1.ts";
 import { Roles } from "../api/types/rbac-v1.ts";
+import { explainPlacement } from "../operations/fleet/why.ts";
 import { isConditionTrue } from "../rules/conditions.ts";
 
 const settings = named("settings");
@@ -43,6 +44,14 @@ test("a claim lasts until it is preempted or its policy goes, and a template wit
   expect(await versions(fleet)).toEqual({ eu: "1", us: "1" });
   expect((await fleet.hub.get(ConfigMaps, settings)).metadata.labels).toBeUndefined();
   expect(JSON.stringify(await eventsOf(fleet.hub, "settings"))).toContain("PolicyLost");
+  const plaintext = [{ path: "/data/absent", operator: "remove" }];
+  await fleet.hub.create(OverridePolicies, {
+    metadata: named("bad"),
+    spec: { overrideRules: [{ overriders: { plaintext } }] },
+  });
+  const { findings } = await explainPlacement(fleet.hub, await fleet.hub.get(ConfigMaps, settings));
+  expect(JSON.stringify(findings)).toMatch(/eu: a copy; OverridePolicy default\/bad cannot.*claims it again/);
+  await remove(fleet, OverridePolicies, "bad");
   await addPolicy(fleet, "again", on("eu"));
   expect(await versions(fleet)).toEqual({ eu: "2" });
 });

@@ -47,7 +47,8 @@ function manifestFor(copy: Copy, { template, clusters, overrides }: FleetView): 
   return cluster ? applyOverrides(manifest, cluster, overrides) : manifest;
 }
 
-function replicaDifference(copy: Copy, manifest: KubeObject): string | undefined {
+function replicaDifference(copy: Copy, view: FleetView): string | undefined {
+  const manifest = manifestFor(copy, view);
   const running = counterIn(copy.report?.status, "replicas");
   const wanted = manifest.metadata.labels?.[RETAIN_REPLICAS] === "true" ? running : replicasOf(manifest);
   if (wanted === undefined) return undefined;
@@ -56,35 +57,43 @@ function replicaDifference(copy: Copy, manifest: KubeObject): string | undefined
   return `${copy.ready} of ${counted(wanted, "replica")} ready${surplus > 0 ? `, with ${surplus} too many` : ""}`;
 }
 
-function differenceIn(copy: Copy, view: FleetView): string | undefined {
-  if (!copy.isAssigned) return `its copy has yet to be removed, and has ${copy.ready} ready`;
+/** Why an override keeps the hub from sending this member anything, if one does. */
+export function overrideFailure(copy: Copy, view: FleetView): string | undefined {
   try {
-    return differenceFrom(manifestFor(copy, view), copy, view);
+    manifestFor(copy, view);
+    return undefined;
   } catch (error) {
     return messageOf(error);
   }
 }
 
-function differenceFrom(manifest: KubeObject, copy: Copy, view: FleetView): string | undefined {
+/** Says so if the template has been edited since it lost its policy. */
+export function strandedChange(template: KubeObject, binding: Binding): string | undefined {
+  const isFollowed = claimantKeyOf(template) !== undefined || binding.spec.requiredBy !== undefined;
+  if (isFollowed || isCleared(template, binding)) return undefined;
+  return "has a change that will not reach its copies until a propagation policy claims it again";
+}
+
+function differenceIn(copy: Copy, view: FleetView): string | undefined {
   const { report } = copy;
   const generation = Number(view.template.metadata.generation ?? 0);
   const copied = counterIn(report?.status, "resourceTemplateGeneration");
+  const failure = overrideFailure(copy, view);
+  if (!copy.isAssigned) return `its copy has yet to be removed, and has ${copy.ready} ready`;
+  if (failure !== undefined) return failure;
   if (!report?.applied) return detailed("its copy is not applied", report?.appliedMessage);
   if (report.health === "Unknown") return "it has not reported on its copy, or cannot be reached";
   if (isSummed(view.template) && copied < generation && !view.unfinished) {
     return `its copy is of generation ${copied} of the template, not ${generation}`;
   }
-  return replicaDifference(copy, manifest) ?? (report.health === "Healthy" ? undefined : "its copy is not yet healthy");
+  return replicaDifference(copy, view) ?? (report.health === "Healthy" ? undefined : "its copy is not yet healthy");
 }
 
 function schedulingHoldup(binding: Binding, template: KubeObject): string | undefined {
   const { metadata, spec, status } = binding;
   const scheduled = findCondition(status?.conditions, "Scheduled");
-  const hasUnsentEdit = !isCleared(template, binding);
-  if (hasUnsentEdit && claimantKeyOf(template) === undefined && spec.requiredBy === undefined) {
-    return "has a change that will not reach its copies until a propagation policy claims it again";
-  }
-  if (hasUnsentEdit) return "has a change that is not scheduled yet";
+  if (!isCleared(template, binding))
+    return strandedChange(template, binding) ?? "has a change that is not scheduled yet";
   if (spec.placement === undefined) return undefined;
   if (scheduled?.status === "False") return detailed("is not scheduled", scheduled.reason, scheduled.message);
   const hasCount = replicasOf(template) === undefined || replicasOf(template) === (spec.replicas ?? 0);
@@ -110,7 +119,8 @@ export function fleetHoldup(view: FleetView): Holdup | undefined {
   const copies = copiesOf(binding);
   const differences = copies.map((copy) => differenceIn(copy, view));
   const behind = differences.filter(Boolean).length;
-  const lag = `is up to date in ${copies.length - behind} of ${counted(copies.length, "cluster")}, with ${readyIn(template.status)} ready`;
+  const ready = isSummed(template) ? `, with ${readyIn(template.status)} ready` : "";
+  const lag = `is up to date in ${copies.length - behind} of ${counted(copies.length, "cluster")}${ready}`;
   const trouble = schedulingHoldup(binding, template) ?? (behind > 0 ? lag : totalsDifference(view, copies));
   if (trouble === undefined) return undefined;
   const details = (): string[] =>

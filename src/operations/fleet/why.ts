@@ -1,5 +1,6 @@
-import { Clusters } from "../../api/fleet/cluster.ts";
+import { type Cluster, Clusters } from "../../api/fleet/cluster.ts";
 import { bindingRefOf, bindingTypeIn, REPLICA_BOUNDS } from "../../api/fleet/names.ts";
+import { ClusterOverridePolicies, OverridePolicies } from "../../api/fleet/policy.ts";
 import type { Binding } from "../../api/fleet/work.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { Client } from "../../client/client.ts";
@@ -11,6 +12,7 @@ import { titleOf } from "../target.ts";
 import type { Finding } from "../why/inquiry.ts";
 import { counted, detailed } from "../wording.ts";
 import { workloadOf } from "../workload.ts";
+import { type FleetView, overrideFailure, strandedChange } from "./convergence.ts";
 import { awaitedScheduler, type Copy, copiesOf } from "./copies.ts";
 
 /** What `planPlacement` returns, for a workload as it stands. */
@@ -21,9 +23,8 @@ function findBinding(hub: Client, { kind, metadata }: KubeObject): Promise<Bindi
 }
 
 /** The verdict and the assignment are the hub's own. The reasons come from running its placement on today's clusters. */
-async function livePlacement(hub: Client, binding: Binding): Promise<LivePlacement> {
+function livePlacement(binding: Binding, clusters: readonly Cluster[]): LivePlacement {
   const { metadata, spec, status } = binding;
-  const clusters = (await hub.list(Clusters)).items;
   const input = inputFor({
     uid: spec.resource.uid ?? "",
     resource: spec.resource,
@@ -56,9 +57,21 @@ async function livePlacement(hub: Client, binding: Binding): Promise<LivePlaceme
   };
 }
 
-function describeCopy({ cluster, isAssigned, assigned, ready, report }: Copy, { spec }: Binding): Finding {
-  const share = spec.replicas === undefined ? "a copy" : `${counted(assigned, "replica")}, ${ready} ready`;
-  const trouble = report?.applied ? undefined : detailed("not applied", report?.appliedMessage);
+async function viewOf(hub: Client, template: KubeObject, binding: Binding): Promise<FleetView> {
+  const [clusters, ...overrides] = await Promise.all([
+    hub.list(Clusters),
+    hub.list(ClusterOverridePolicies),
+    hub.list(OverridePolicies, { namespace: template.metadata.namespace }),
+  ]);
+  return { template, binding, clusters: clusters.items, overrides: overrides.flatMap(({ items }) => items) };
+}
+
+function describeCopy(copy: Copy, view: FleetView): Finding {
+  const { cluster, isAssigned, assigned, ready, report } = copy;
+  const share =
+    view.binding?.spec.replicas === undefined ? "a copy" : `${counted(assigned, "replica")}, ${ready} ready`;
+  const unapplied = report?.applied ? undefined : detailed("not applied", report?.appliedMessage);
+  const trouble = overrideFailure(copy, view) ?? unapplied;
   const state = isAssigned ? [share, trouble].filter(Boolean).join("; ") : `on its way out, with ${ready} ready`;
   return { text: `${cluster}: ${state}` };
 }
@@ -74,12 +87,15 @@ export async function explainPlacement(
     const text = `${title} runs nowhere: no propagation policy claims it, and a hub runs no pods.`;
     return { findings: workloadOf(template) ? [{ text }] : [] };
   }
-  const placement = await livePlacement(hub, binding);
+  const view = await viewOf(hub, template, binding);
+  const placement = livePlacement(binding, view.clusters);
   const { scheduled, reason, message, affinityName, excluded } = placement;
   const verdict = scheduled
     ? `${title} is scheduled${affinityName ? ` in the group "${affinityName}"` : ""}.`
     : detailed(`${title} is not scheduled`, reason, message);
-  const findings = [{ text: verdict, causes: copiesOf(binding).map((copy) => describeCopy(copy, binding)) }];
+  const findings: Finding[] = [{ text: verdict, causes: copiesOf(binding).map((copy) => describeCopy(copy, view)) }];
+  const stranded = strandedChange(template, binding);
+  if (stranded) findings.push({ text: `${title} ${stranded}.` });
   const causes = Object.entries(excluded).map(([cluster, why]) => ({ text: `${cluster}: ${why}` }));
   return { placement, findings: causes.length > 0 ? [...findings, { text: "Excluded:", causes }] : findings };
 }
