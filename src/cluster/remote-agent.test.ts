@@ -76,6 +76,8 @@ test("a join that cannot work says why, and stores nothing", async () => {
     [{ server, token: token.slice(0, 24) + "0".repeat(64) }, "is not the cluster that made this token"],
     [{ server, token: expired.token }, "does not accept the token"],
     [{ server, token, nodeName: "Not A Name" }, "cannot name a node"],
+    [{ server, token, nodeLabel: ["rack=row 7"] }, "--node-label cannot use"],
+    [{ server, token, nodeLabel: ["node-role.kubernetes.io/worker="] }, "kubectl label node"],
     [{ server, token, nodeIp: "somewhere" }, "--node-ip takes"],
     [{ server, token, port: Number(new URL(server).port) }, "pass another --port"],
   ];

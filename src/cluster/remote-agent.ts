@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { join, resolve } from "node:path";
 import type { Labels } from "../api/labels.ts";
+import { labelValueProblems, qualifiedNameProblems } from "../api/names.ts";
 import type { Environment } from "../environment/environment.ts";
 import { messageOf, systemCodeOf, UserError } from "../environment/errors.ts";
 import { childLifetime } from "../environment/lifetime.ts";
@@ -13,6 +14,7 @@ import { KUBELET_PORT, serveNode } from "../node/server/https-server.ts";
 import { RemoteSource } from "../node/sources/remote-source.ts";
 import { createAuthority, issueCertificate, YEAR_MS } from "../pki/credentials.ts";
 import { Informers } from "../reconcile/informers.ts";
+import { isReservedNodeLabel } from "../rules/node-labels.ts";
 import type { NodeName } from "../rules/node-name.ts";
 import { SERVING_CERTIFICATE_ANNOTATION } from "../rules/serving-certificate.ts";
 import { openDataDirectory } from "../store/data-directory.ts";
@@ -47,6 +49,11 @@ function parseLabels(texts: readonly string[]): Labels {
   const pairs = texts.map((text) => {
     const [, key, value] = /^([^=]+)=(.*)$/.exec(text) ?? [];
     if (key === undefined || value === undefined) throw new UserError(`--node-label takes key=value, not "${text}".`);
+    const [problem] = [...qualifiedNameProblems(key), ...labelValueProblems(value)];
+    if (problem) throw new UserError(`--node-label cannot use "${text}": ${problem}.`);
+    if (isReservedNodeLabel(key)) {
+      throw new UserError(`A node may not give itself the label ${key}. Add it with \`kubectl label node\` instead.`);
+    }
     return [key, value];
   });
   return Object.fromEntries(pairs);

@@ -79,8 +79,8 @@ test("images are collected from 85% down to 80%, least recently used first, spar
   expect(await names()).toEqual(expect.arrayContaining([keptDigest, moved, SANDBOX_IMAGE]));
 });
 
-test("disk pressure evicts the pod that fills the disk, turns others away, and passes", async () => {
-  const { kubectl } = await startOnDisk(200, [
+test("disk pressure clears dead containers, then evicts the pod that fills the disk, turns others away, and passes", async () => {
+  const { kubectl, usedPercent, fillTo } = await startOnDisk(200, [
     "--eviction-hard=nodefs.available<30%",
     "--eviction-pressure-transition-period=8s",
   ]);
@@ -89,8 +89,16 @@ test("disk pressure evicts the pod that fills the disk, turns others away, and p
     spec: { volumes: [{ name: "scratch", emptyDir: {} }] },
   };
   await kubectl.apply(shellPod("bystander", IDLE));
+  await kubectl.apply(
+    shellPod("done", "head -c 80000000 /dev/zero >/fill; echo wrote", { spec: { restartPolicy: "Never" } }),
+  );
+  await kubectl("wait", "pod/done", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=90s");
   await kubectl.ready("bystander");
-  await kubectl.apply(shellPod("hog", `head -c 150000000 /dev/zero >/scratch/fill; ${IDLE}`, volume));
+  await fillTo(75);
+  await eventually(async () => expect(await usedPercent()).toBeLessThan(50));
+  expect(await kubectl("logs", "done")).toBe("wrote");
+
+  await kubectl.apply(shellPod("hog", `head -c 110000000 /dev/zero >/scratch/fill; ${IDLE}`, volume));
 
   await eventually(async () => expect(await conditionOf(kubectl, "DiskPressure")).toBe("True"));
   const { nodeName } = (await kubectl.get("pod/hog")).spec;

@@ -150,11 +150,15 @@ test("a UDP client that keeps one socket follows the Service's endpoints", async
   await client.kill();
 });
 
-test("pods and Services work while an agent is stopped, and it comes back without a token", async () => {
+test("pods, Services and names work while an agent is stopped, and it comes back without a token", async () => {
   const { clusterIP } = (await kubectl.get("service", "all")).spec;
   const before = (await kubectl.get("pod", "b")).status.containerStatuses[0].containerID;
   expect((await agentTwo.kill()).code).toBe(0);
   expect(await answering(two, clusterIP)).toEqual(["a", "b", "c"]);
+  const inPod = 'nsenter --net="$(ls -d /run/flotilla/*/state/*/netns/* | head -1)"';
+  const gateway = podIp.b.replace(/\d+$/, "1");
+  const lookUp = `${inPod} busybox nslookup -type=a all.default.svc.cluster.local ${gateway}`;
+  expect(await two.sh(lookUp)).toContain(clusterIP);
   agentTwo = await startAgent(two, kubectl);
   await until(() => answering("b", "all"), ["a", "b", "c"]);
   expect((await kubectl.get("pod", "b")).status.containerStatuses[0].containerID).toBe(before);

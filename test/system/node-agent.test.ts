@@ -173,6 +173,27 @@ test("a pod gets a memory volume, its hosts file, a new size, a debugger, and a 
   expect(await exec(kubectl, "app", "ls /fast")).toBe("kept");
 });
 
+test("volumes can be mounted inside a ConfigMap's, and stay there when it changes", async () => {
+  const { kubectl } = await up();
+  const settings = (mode) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "app" }, data: { mode } });
+  const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "app" }, stringData: { key: "k" } };
+  const volumeMounts = [
+    { name: "secret", mountPath: "/conf/tls/private" },
+    { name: "settings", mountPath: "/conf/" },
+    { name: "secret", mountPath: "/conf/password", subPath: "key" },
+  ];
+  const volumes = [
+    { name: "settings", configMap: { name: "app" } },
+    { name: "secret", secret: { secretName: "app" } },
+  ];
+  await kubectl.apply(settings("a"), secret, shellPod("app", IDLE, { container: { volumeMounts }, spec: { volumes } }));
+  await kubectl.ready("app");
+  const read = () => exec(kubectl, "app", "cd /conf; cat mode tls/private/key password");
+  expect(await read()).toBe("akk");
+  await kubectl.apply(settings("b"));
+  await eventually(async () => expect(await read()).toBe("bkk"));
+});
+
 test("an image behind a login is pulled with the pod's pull secret, and not without it", async () => {
   const guard = `const { createServer, request } = require("node:http");
     createServer((from, to) => {

@@ -34,7 +34,7 @@ describe.each([
       expect(result.stdout === input.toUpperCase()).toBe(true);
       expect([result.code, result.stderr]).toEqual([42, "oops\ncommand terminated with exit code 42\n"]);
 
-      // containerd 1.6 never finishes a command that leaves more than a pipe's worth of its input unread.
+      // containerd may never finish a command that leaves more than a pipe's worth of its input unread.
       const unread = runtime === "process" ? input : "abcdefghi\nunread\n";
       const first = await kubectl.attempt(["exec", "-i", "app", "--", "head", "-n1"], { input: unread, env });
       expect([first.code, first.stdout]).toEqual([0, "abcdefghi\n"]);

@@ -42,6 +42,13 @@ test("variables come from Services, the pod and the node, and later ones see ear
   expect(variables.has("HEADLESS_SERVICE_HOST")).toBe(false);
 });
 
+test("a resolver on the host's loopback is reached through the node, unless the pod shares that loopback", () => {
+  const host = parseResolvConf("nameserver 127.0.0.53\nnameserver 192.0.2.1\n");
+  const serversOf = (spec) => dnsConfigOf(podWith({ dnsPolicy: "Default", ...spec }), host, "10.244.0.1").servers;
+  expect(serversOf({})).toEqual(["10.244.0.1", "192.0.2.1"]);
+  expect(serversOf({ hostNetwork: true })).toEqual(["127.0.0.53", "192.0.2.1"]);
+});
+
 test("the DNS policy chooses the servers, and dnsConfig is merged in", () => {
   const host = parseResolvConf("# comment\nnameserver 192.0.2.1\nsearch corp.example.\noptions edns0\n");
   const configOf = (spec) => dnsConfigOf(podWith(spec), host, "10.96.0.10");

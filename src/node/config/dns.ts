@@ -1,4 +1,5 @@
 import type { Pod } from "../../api/types/core-v1.ts";
+import { isLoopbackAddress } from "../network/machine.ts";
 import type { SandboxConfig } from "../runtimes/runtime.ts";
 
 export type DnsConfig = SandboxConfig["dns"];
@@ -47,8 +48,13 @@ export function dnsConfigOf(pod: Pod, host: DnsConfig, clusterDnsAddress: string
 function baseConfigOf({ metadata, spec }: Pod, host: DnsConfig, clusterDnsAddress: string | undefined): DnsConfig {
   const { dnsPolicy = "ClusterFirst", hostNetwork } = spec;
   if (dnsPolicy === "None") return { servers: [], searches: [], options: [] };
+  if (clusterDnsAddress === undefined) return host;
+  if (dnsPolicy === "Default" && !hostNetwork) {
+    // The host's loopback, where systemd-resolved listens, is out of the pod's reach. The node forwards to it.
+    return { ...host, servers: host.servers.map((server) => (isLoopbackAddress(server) ? clusterDnsAddress : server)) };
+  }
   const wantsCluster = dnsPolicy === "ClusterFirstWithHostNet" || (dnsPolicy === "ClusterFirst" && !hostNetwork);
-  if (!wantsCluster || clusterDnsAddress === undefined) return host;
+  if (!wantsCluster) return host;
   const searches = [`${metadata.namespace}.svc.${CLUSTER_DOMAIN}`, `svc.${CLUSTER_DOMAIN}`, CLUSTER_DOMAIN];
   return { servers: [clusterDnsAddress], searches: [...searches, ...host.searches], options: ["ndots:5"] };
 }

@@ -1,3 +1,4 @@
+import { isPodFinished } from "../../rules/pod-status.ts";
 import type { PodView, ReportedCondition } from "../node-view.ts";
 import type { ExecutingRuntime } from "../runtimes/executing.ts";
 import type { ServedNode } from "../server/request.ts";
@@ -64,6 +65,7 @@ export class Evictor {
     if (await this.#evictOverruns()) return;
     let shortages = await this.#shortages();
     if (this.#images !== undefined && shortages.some(({ signal }) => pressureOf(signal) === "DiskPressure")) {
+      await this.#removeDeadContainers();
       await this.#images.removeAllUnused();
       shortages = await this.#shortages();
     }
@@ -104,10 +106,18 @@ export class Evictor {
     }
   }
 
+  /** What they wrote is of no more use. Their logs and statuses stay, as does the last run in a pod that goes on. */
+  async #removeDeadContainers(): Promise<void> {
+    for (const { pod, containers } of this.#node.view.pods()) {
+      for (const { id, name, attempt, state } of containers) {
+        const isSuperseded = containers.some((other) => other.name === name && other.attempt > attempt);
+        if (state === "exited" && (isSuperseded || isPodFinished(pod))) await this.#runtime.removeContainer(id);
+      }
+    }
+  }
+
   #activePods(): PodView[] {
-    return this.#node.view
-      .pods()
-      .filter(({ pod }) => pod.status?.phase !== "Failed" && pod.status?.phase !== "Succeeded");
+    return this.#node.view.pods().filter(({ pod }) => !isPodFinished(pod));
   }
 
   async #layerBytes(): Promise<ReadonlyMap<string, number>> {

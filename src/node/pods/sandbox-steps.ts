@@ -2,7 +2,14 @@ import { RuntimeClasses } from "../../api/types/node-v1.ts";
 import { messageOf } from "../../environment/errors.ts";
 import { podResourcesOf, resourcesOf, roomForBoth } from "../config/resources.ts";
 import { sandboxConfigOf } from "../config/sandbox-config.ts";
-import { type SandboxConfig, WaitingError } from "../runtimes/runtime.ts";
+import { isExecuting } from "../runtimes/executing.ts";
+import {
+  type Resources,
+  type Runtime,
+  type RuntimeContainer,
+  type SandboxConfig,
+  WaitingError,
+} from "../runtimes/runtime.ts";
 import { removePodFiles, removeVolumes } from "../volumes/clean-up.ts";
 import { checkVolumeReferences } from "../volumes/projection.ts";
 import { needsResize } from "./progress.ts";
@@ -60,6 +67,7 @@ export async function resize({ context: { runtime }, state }: PodRun): Promise<v
       if (isRunning(slot) && needsRestartToResize(slot)) {
         slot.mustReplace = { cause: "change", message: `Container ${spec.name} resize requires restart` };
       } else if (current && isRunning(slot)) {
+        await checkMemoryFits(runtime, current, resourcesOf(spec.resources));
         await runtime.resizeContainer(current.id, resourcesOf(spec.resources));
       }
       slot.applied = spec.resources;
@@ -67,6 +75,20 @@ export async function resize({ context: { runtime }, state }: PodRun): Promise<v
     // A container that restarts to shrink still holds what it had, so the pod keeps room for it.
     if (!state.slots.some((slot) => slot.mustReplace)) await runtime.resizeSandbox?.(sandboxId, after);
   });
+}
+
+/** Cgroup v2 meets a limit below the present use by killing. The resize is tried again instead, until the use falls. */
+async function checkMemoryFits(
+  runtime: Runtime,
+  container: RuntimeContainer,
+  { memoryLimitBytes }: Resources,
+): Promise<void> {
+  if (memoryLimitBytes === undefined || !isExecuting(runtime) || !runtime.features.isolates) return;
+  const usedBytes = (await runtime.stats.usageOf([container])).get(container.id)?.workingSetBytes ?? 0;
+  if (usedBytes <= memoryLimitBytes) return;
+  throw new Error(
+    `cannot lower the memory limit of container ${container.name} to ${memoryLimitBytes} bytes: it uses ${usedBytes}`,
+  );
 }
 
 function specWith({ pod, slots }: PodState, containerOf: (slot: Slot) => Slot["spec"]): PodState["pod"] {

@@ -1,6 +1,7 @@
 import type { Probe } from "../../api/types/core-v1.ts";
 import { sleep } from "../../environment/clock.ts";
 import { childLifetime } from "../../environment/lifetime.ts";
+import { backoffMs } from "../../reconcile/backoff.ts";
 import { note, type PodRun } from "../pods/run.ts";
 import type { Slot } from "../pods/state.ts";
 import type { RuntimeContainer } from "../runtimes/runtime.ts";
@@ -8,6 +9,7 @@ import { healthOf, type ProbeKind } from "./health.ts";
 import { probeOnce } from "./probe.ts";
 
 const TITLES = { startup: "Startup", liveness: "Liveness", readiness: "Readiness" };
+const FIRST_EARLY_RETRY_MS = 250;
 
 /** One run of a container under watch. */
 type Watch = { readonly slot: Slot; readonly container: RuntimeContainer; readonly signal: AbortSignal };
@@ -89,16 +91,27 @@ export class PodProbes {
     const { slot, container, signal } = watch;
     const { clock } = this.#run.context;
     const { initialDelaySeconds = 0, successThreshold = 1, failureThreshold = 3 } = probe;
-    let dueMs = (container.startedAtMs ?? 0) + initialDelaySeconds * 1000;
+    const { startedAtMs = 0 } = container;
+    // Kubernetes' first verdict comes about a period after the start, and programs are given their time by that.
+    const judgedFromMs = startedAtMs + periodMsOf(probe);
+    let dueMs = Math.max(startedAtMs + initialDelaySeconds * 1000, kind === "liveness" ? judgedFromMs : 0);
+    let earlyFailures = 0;
     let last: boolean | undefined;
     let inARow = 0;
     while (!signal.aborted) {
       if (dueMs > clock.nowMs()) await sleep(clock, dueMs - clock.nowMs(), signal);
-      dueMs = clock.nowMs() + periodMsOf(probe);
+      const askedAtMs = clock.nowMs();
+      dueMs = askedAtMs + periodMsOf(probe);
       // A container that is on its way out is not killed again for ceasing to answer.
       if (signal.aborted || (kind !== "readiness" && slot.stopping)) continue;
       const result = await probeOnce(this.#run, slot, probe, signal);
       if (signal.aborted) break;
+      if (!result.passed && !standing && askedAtMs < judgedFromMs) {
+        // It is still starting. That is no failure, and it need not wait a whole period to be seen to be up.
+        const pauseMs = backoffMs(++earlyFailures, FIRST_EARLY_RETRY_MS, periodMsOf(probe));
+        dueMs = Math.min(clock.nowMs() + pauseMs, judgedFromMs);
+        continue;
+      }
       if (!result.passed) {
         note(this.#run, "Warning", "Unhealthy", `${TITLES[kind]} probe ${result.kind}: ${result.message}`, slot);
         if (result.kind === "errored") continue;

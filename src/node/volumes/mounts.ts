@@ -1,5 +1,5 @@
 import { chmod, mkdir, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname, join, posix } from "node:path";
 import type { VolumeMount } from "../../api/types/core-v1.ts";
 import { messageOf } from "../../environment/errors.ts";
 import type { Launch } from "../config/container-config.ts";
@@ -9,6 +9,7 @@ import { readHostFile } from "../host-files.ts";
 import type { PodRun } from "../pods/run.ts";
 import { uidOf } from "../pods/state.ts";
 import type { Mount } from "../runtimes/runtime.ts";
+import { makeNestedMountPoints } from "./mount-points.ts";
 import type { PodVolumes } from "./pod-volumes.ts";
 import { bindSubPath, plainSubPath } from "./sub-path.ts";
 
@@ -31,7 +32,7 @@ export async function mountsOf(run: PodRun, volumes: PodVolumes, launch: Launch,
     const bindAt = context.paths.pod(uidOf(state), "subpaths", name, String(index));
     mounts.push({
       hostPath: await narrow(run, volume.hostPath, subPathOf(volumeMount, env), bindAt),
-      containerPath: join("/", volumeMount.mountPath),
+      containerPath: posix.resolve("/", volumeMount.mountPath),
       readOnly: volume.readOnly || volumeMount.readOnly === true,
       propagation: propagationOf(volumeMount),
     });
@@ -39,11 +40,13 @@ export async function mountsOf(run: PodRun, volumes: PodVolumes, launch: Launch,
   const messageFile = context.paths.terminationMessage(uidOf(state), name, launch.attempt);
   const needsHosts = context.runtime.features.isolates && !mounts.some((each) => each.containerPath === HOSTS_PATH);
   const [message, hosts] = await Promise.all([
-    supply(messageFile, terminationMessagePath, "", 0o666),
+    supply(messageFile, posix.resolve("/", terminationMessagePath), "", 0o666),
     needsHosts ? supplyHosts(run) : [],
     mkdir(join(context.paths.podLogs(state.pod), name), { recursive: true }),
   ]);
-  return mounts.concat(hosts, message);
+  const all = mounts.concat(hosts, message);
+  if (context.runtime.features.isolates) await makeNestedMountPoints(all, context.paths);
+  return all;
 }
 
 function subPathOf({ subPath = "", subPathExpr }: VolumeMount, env: Variables): string {

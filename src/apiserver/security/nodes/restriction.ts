@@ -5,6 +5,7 @@ import { type Node, Nodes, PersistentVolumeClaims } from "../../../api/types/cor
 import { deepEqual, own, valueAt } from "../../../api/values.ts";
 import { parseCertificateRequest } from "../../../pki/request.ts";
 import { SignerName } from "../../../pki/signers.ts";
+import { isReservedNodeLabel } from "../../../rules/node-labels.ts";
 import type { Admission, AdmissionPlugin } from "../../admission.ts";
 import { nodeNameOf } from "../users.ts";
 import { podWriteProblem, tokenRequestProblem } from "./pod-restriction.ts";
@@ -22,22 +23,6 @@ const CHECKS: Readonly<Record<string, Check>> = {
   "resourceslices.resource.k8s.io": sliceWriteProblem,
   "certificatesigningrequests.certificates.k8s.io": certificateRequestProblem,
 };
-
-/** Under Kubernetes' own domains, a node may set only these labels. Others can steer sensitive pods onto it. */
-const OWN_LABELS = new Set([
-  "kubernetes.io/hostname",
-  "kubernetes.io/os",
-  "kubernetes.io/arch",
-  "beta.kubernetes.io/os",
-  "beta.kubernetes.io/arch",
-  "beta.kubernetes.io/instance-type",
-  "topology.kubernetes.io/zone",
-  "topology.kubernetes.io/region",
-  "failure-domain.beta.kubernetes.io/zone",
-  "failure-domain.beta.kubernetes.io/region",
-]);
-const RESERVED_DOMAIN = /(^|\.)(kubernetes|k8s)\.io\//;
-const OWN_DOMAIN = /(^|\.)(kubelet|node)\.kubernetes\.io\//;
 
 /** What a node changes in a claim's status as it finishes resizing the volume. */
 const RESIZE_FIELDS = ["capacity", "conditions", "allocatedResources", "allocatedResourceStatuses"];
@@ -80,7 +65,7 @@ function reservedLabelsChanged(node: Node, previous: Node | undefined): string[]
   const [labels, before] = [node.metadata.labels, previous?.metadata.labels];
   return Object.keys({ ...before, ...labels })
     .filter((key) => own(labels, key) !== own(before, key))
-    .filter((key) => RESERVED_DOMAIN.test(key) && !OWN_DOMAIN.test(key) && !OWN_LABELS.has(key))
+    .filter(isReservedNodeLabel)
     .sort();
 }
 

@@ -7,7 +7,9 @@ import { sleep } from "../../../environment/clock.ts";
 import type { Environment } from "../../../environment/environment.ts";
 import { messageOf } from "../../../environment/errors.ts";
 import { childLifetime } from "../../../environment/lifetime.ts";
+import { randomBelow } from "../../../environment/random.ts";
 import type { Informers } from "../../../reconcile/informers.ts";
+import { isConditionTrue } from "../../../rules/conditions.ts";
 import type { NodeNetwork } from "../../node-network.ts";
 import { DNS_PORT, serveClusterDns } from "../dns/cluster-dns.ts";
 import { asIpv4Range } from "../service-ports.ts";
@@ -17,7 +19,7 @@ import { allowLoopbackSources, ensureBridge, gatewayOf, podMtu, writeCniConfig }
 import { allowForwarding } from "./forwarding.ts";
 import { KernelState } from "./kernel-state.ts";
 import { networkNames } from "./names.ts";
-import { asPeer, peersOf } from "./peers.ts";
+import { asPeer, type Peer, peersOf } from "./peers.ts";
 import { removeNodeNetwork } from "./remove.ts";
 import type { RoutedPort } from "./ruleset.ts";
 import { portChains, type ThisNode } from "./service-chains.ts";
@@ -42,6 +44,7 @@ export class BridgeNetwork implements NodeNetwork {
   readonly #options: BridgeOptions;
   #attempt: AbortController | undefined;
   #loop: SyncLoop | undefined;
+  #handOverDns: (() => Promise<void>) | undefined;
   #isUp = false;
 
   constructor(options: BridgeOptions) {
@@ -70,7 +73,8 @@ export class BridgeNetwork implements NodeNetwork {
   async stop({ keepPods }: { readonly keepPods: boolean }): Promise<void> {
     this.#attempt?.abort();
     await this.#loop?.stopped();
-    if (!keepPods && this.#attempt) await removeNodeNetwork(this.#options.rootDir);
+    if (keepPods) await this.#handOverDns?.();
+    else if (this.#attempt) await removeNodeNetwork(this.#options.rootDir);
   }
 
   async #bringUp(node: ThisNode, signal: AbortSignal): Promise<void> {
@@ -85,10 +89,11 @@ export class BridgeNetwork implements NodeNetwork {
 
     const kernel = new KernelState({ names, nodeAddress, mtu, log });
     const services = new Map<string, readonly RoutedPort[]>();
-    const apply = (): Promise<void> => {
-      const peers = peersOf({ address: nodeAddress, podCidr: node.podCidr }, informers.of(Nodes).list());
+    const self = { address: nodeAddress, podCidr: node.podCidr };
+    const apply = (dnsStandIn?: string): Promise<void> => {
+      const peers = peersOf(self, informers.of(Nodes).list());
       const ports = [...services.keys()].sort().flatMap((key) => services.get(key) ?? []);
-      return kernel.apply({ names, node, gateway, dnsPort, tunnelId: this.#tunnelId(), peers, ports });
+      return kernel.apply({ names, node, gateway, dnsPort, dnsStandIn, tunnelId: this.#tunnelId(), peers, ports });
     };
     await watchServicePorts(
       informers,
@@ -105,7 +110,24 @@ export class BridgeNetwork implements NodeNetwork {
     await allowLoopbackSources(names.bridge);
     await writeCniConfig(names, node.podCidr, mtu);
     this.clusterDnsAddress = gateway;
+    this.#handOverDns = async () => {
+      const standIn = this.#dnsStandIn(self);
+      if (standIn === undefined) return;
+      await apply(standIn).catch((error) => log.warn("cannot hand DNS to another node", { error: messageOf(error) }));
+    };
     this.#keepCurrent(new SyncLoop(apply, { ...this.#options, signal }), kernel, signal);
+  }
+
+  /** The name server of any other node that is Ready. */
+  #dnsStandIn(self: Peer): string | undefined {
+    const { informers, random } = this.#options;
+    const nodes = informers.of(Nodes).list();
+    const peers = peersOf(
+      self,
+      nodes.filter(({ status }) => isConditionTrue(status?.conditions, "Ready")),
+    );
+    const chosen = peers[randomBelow(random, peers.length)];
+    return chosen && gatewayOf(chosen.podCidr);
   }
 
   /** Rules made from half a picture would cut off the pods that an earlier agent left running. */

@@ -15,6 +15,8 @@ export type NetworkState = {
   readonly gateway: string;
   /** Where the name server really listens. */
   readonly dnsPort: number;
+  /** Another node's name server, which answers this node's pods while its agent is stopped. */
+  readonly dnsStandIn?: string;
   readonly tunnelId: number;
   readonly peers: readonly Peer[];
   /** Where two ask for the same external address and port, the earlier has it. */
@@ -61,17 +63,20 @@ function lookupsFor(name: string, type: string, entrances: Entrances): [string, 
   ];
 }
 
-function translationChains({ node, gateway, dnsPort }: NetworkState): Record<string, Chain> {
-  const toDns = `ip daddr ${gateway} meta l4proto { tcp, udp } th dport ${DNS_PORT} dnat to ${gateway}:${dnsPort}`;
+function dnsRules({ node, gateway, dnsPort, dnsStandIn }: NetworkState): string[] {
+  const isQuery = `ip daddr ${gateway} meta l4proto { tcp, udp } th dport ${DNS_PORT}`;
+  // Only this node's own queries are passed on, so two stopped nodes cannot send one back and forth.
+  if (dnsStandIn) return [`ip saddr ${node.podCidr} ${isQuery} dnat to ${dnsStandIn}`];
+  return dnsPort === DNS_PORT ? [] : [`${isQuery} dnat to ${gateway}:${dnsPort}`];
+}
+
+function translationChains(state: NetworkState): Record<string, Chain> {
+  const { node } = state;
   return {
     arriving: { hook: "type nat hook prerouting priority -100", rules: ["jump services"] },
     sent: { hook: "type nat hook output priority -100", rules: ["jump services"] },
     services: {
-      rules: [
-        ...(dnsPort === DNS_PORT ? [] : [toDns]),
-        `${ADDRESS_KEY} vmap @addresses`,
-        `${NODE_PORT_KEY} vmap @node_ports`,
-      ],
+      rules: [...dnsRules(state), `${ADDRESS_KEY} vmap @addresses`, `${NODE_PORT_KEY} vmap @node_ports`],
     },
     leaving: {
       hook: "type nat hook postrouting priority 100",

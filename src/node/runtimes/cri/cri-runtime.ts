@@ -20,6 +20,7 @@ import {
 } from "../runtime.ts";
 import { PodCgroups } from "./cgroups.ts";
 import { CALL_TIMEOUT_MS, type CriConnection, hasStatus } from "./connection.ts";
+import { removeHalfMadeContainer, removeHalfMadeSandbox } from "./half-made.ts";
 import { criImageStore, findImage } from "./image-store.ts";
 import { Cri } from "./protocol.ts";
 import { criStats } from "./stats.ts";
@@ -103,6 +104,7 @@ export class CriRuntime implements ExecutingRuntime {
       const { id } = await this.#cri.call(Cri.runSandbox, { spec, handler: config.runtimeHandler });
       return found(await this.#tracker.readSandbox(id), id);
     } catch (error) {
+      await this.#undo(removeHalfMadeSandbox(this.#cri, config.pod.metadata.uid, config.attempt));
       this.#cgroups?.remove(placement.cgroup);
       throw error;
     }
@@ -129,14 +131,19 @@ export class CriRuntime implements ExecutingRuntime {
 
   async createContainer(sandbox: Sandbox, sandboxConfig: SandboxConfig, config: ContainerConfig): Promise<string> {
     const placement = this.#place(sandboxConfig);
-    const { id } = await this.#cri.call(Cri.createContainer, {
-      sandboxId: sandbox.id,
-      spec: containerSpec(config, sandbox, sandboxConfig, placement),
-      sandboxSpec: sandboxSpec(sandboxConfig, placement),
-    });
-    // It must be known before it starts, or an early exit would pass for a stranger's.
-    await this.#tracker.readContainer(id);
-    return id;
+    try {
+      const { id } = await this.#cri.call(Cri.createContainer, {
+        sandboxId: sandbox.id,
+        spec: containerSpec(config, sandbox, sandboxConfig, placement),
+        sandboxSpec: sandboxSpec(sandboxConfig, placement),
+      });
+      // It must be known before it starts, or an early exit would pass for a stranger's.
+      await this.#tracker.readContainer(id);
+      return id;
+    } catch (error) {
+      await this.#undo(removeHalfMadeContainer(this.#cri, sandbox.pod.uid, config));
+      throw error;
+    }
   }
 
   async startContainer(id: string): Promise<RuntimeContainer> {
@@ -209,6 +216,12 @@ export class CriRuntime implements ExecutingRuntime {
     await this.#tracking;
     this.#cri.close();
     await this.#server.release?.({ hasLivePods: this.#tracker.hasLiveSandboxes });
+  }
+
+  /** The failure that called for it is the one to report, and the next try undoes again. */
+  async #undo(removal: Promise<void>): Promise<void> {
+    const { log } = this.#context;
+    await removal.catch((error: unknown) => log.debug("cannot undo a failed creation", { error: messageOf(error) }));
   }
 
   #place({ pod, qosClass }: SandboxConfig): Placement {

@@ -40,6 +40,7 @@ export const LinuxResources = message({
   cpuShares: [3, integer],
   memoryLimitBytes: [4, integer],
   oomScoreAdjustment: [5, integer],
+  cgroupV2Files: [9, stringMap],
   memoryAndSwapLimitBytes: [10, integer],
 });
 
@@ -179,7 +180,9 @@ export const Cri = {
   listSandboxes: method(
     `${RUNTIME}/ListPodSandbox`,
     message({ filter: [1, message({ labels: [3, stringMap] })] }),
-    message({ items: [1, repeated(message({ id: [1, string], state: [3, sandboxState] }))] }),
+    message({
+      items: [1, repeated(message({ id: [1, string], metadata: [2, SandboxMetadata], state: [3, sandboxState] }))],
+    }),
   ),
 
   createContainer: method(
@@ -200,7 +203,9 @@ export const Cri = {
   listContainers: method(
     `${RUNTIME}/ListContainers`,
     message({ filter: [1, message({ labels: [4, stringMap] })] }),
-    message({ items: [1, repeated(message({ id: [1, string], state: [6, containerState] }))] }),
+    message({
+      items: [1, repeated(message({ id: [1, string], metadata: [3, ContainerMetadata], state: [6, containerState] }))],
+    }),
   ),
   listStats: method(`${RUNTIME}/ListContainerStats`, Empty, message({ items: [1, repeated(ContainerStats)] })),
 

@@ -1,6 +1,7 @@
 /** Between the agent's view of sandboxes, containers and images, and CRI's messages. */
 import { join } from "node:path";
 import type { Decoded, Encodable } from "../../../api/grpc/message.ts";
+import { isCgroupV2 } from "../../stats/kernel-files.ts";
 import type {
   ContainerConfig,
   Image,
@@ -28,7 +29,7 @@ export const NODE_LABEL = "flotilla.dev/node";
 export const CGROUP_NOTE = "flotilla.dev/cgroup";
 const SANDBOX_NOTE = "flotilla.dev/sandbox";
 const IMAGE_ID_NOTE = "flotilla.dev/image-id";
-const POD_UID_LABEL = "io.kubernetes.pod.uid";
+export const POD_UID_LABEL = "io.kubernetes.pod.uid";
 
 /** Where a pod is placed on the node. */
 export type Placement = { readonly nodeName: string; readonly rootDir: string; readonly cgroup: string };
@@ -51,6 +52,8 @@ export function linuxResources(resources: Resources): Encodable<typeof LinuxReso
     cpuQuota: cpuQuotaMicroseconds(cpuLimitMillicores),
     memoryLimitBytes,
     memoryAndSwapLimitBytes: memoryLimitBytes,
+    // Out of memory, the whole container is killed and restarted, rather than limping on without one of its processes.
+    cgroupV2Files: isCgroupV2() ? { "memory.oom.group": "1" } : undefined,
   };
 }
 
