@@ -82,7 +82,7 @@ function heedAnswers(status: Tracked, pass: Pass): Tracked {
   const { phase, revision, lastGoodRevision } = status;
   if (isUnderWay(phase) && abortedChange === status.change) {
     note(pass, "RolloutAborted", `Revision ${revision} was aborted. Returning to ${lastGoodRevision}.`, "Warning");
-    return rollBack(status, "it was aborted");
+    return rollBack(status, status.failure ? `${status.failure}, and it was aborted` : "it was aborted");
   }
   if (!isHalted(phase) || approvedHalt !== status.halt) return status;
   const retried = (each: ClusterProgress): ClusterProgress =>

@@ -122,7 +122,10 @@ test("Pause holds a failed change until it is approved or aborted, and an answer
   expect(await fleet.images()).toEqual({ eu: "bad:1", us: "app:2" });
   await abortRollout(fleet.hub, { target });
   await fleet.clock.advance(2000);
-  expect(await fleet.status()).toMatchObject({ phase: "RolledBack", failure: "it was aborted" });
+  expect(await fleet.status()).toMatchObject({
+    phase: "RolledBack",
+    failure: expect.stringMatching(/cannot pull.*it was aborted/),
+  });
   await fleet.release({ image: "app:3" });
   expect(await fleet.status()).toMatchObject({ phase: "Progressing" });
   expect(await fleet.images()).toEqual({ eu: "app:3", us: "app:2" });

@@ -15,7 +15,7 @@ import { affinityInUse } from "../../fleet/scheduling/record.ts";
 import { formatAmounts, hasReplicas, isJob, runsPods } from "../../fleet/templates/workloads.ts";
 import { type Amounts, addAmounts, amountsOf } from "../../rules/pod-resources.ts";
 import { titleOf } from "../target.ts";
-import { counted } from "../wording.ts";
+import { counted, someOf } from "../wording.ts";
 
 export type DrainStep = {
   /** Such as `deployment/web in shop`. */
@@ -80,14 +80,21 @@ function obstacleTo(gains: Counts, request: PlaceRequest, { spec }: Binding): st
   return undefined;
 }
 
+/** Each reason once, as in `ap, us: it is cordoned; sa: it has no room for a replica`. */
+function whyNoOther(excluded: Readonly<Record<string, string>>, drained: string): string {
+  const others = Object.entries(excluded).filter(([name]) => name !== drained);
+  const namesWith = (reason: string): string[] => others.filter(([, why]) => why === reason).map(([name]) => name);
+  const reasons = [...new Set(others.map(([, why]) => why))];
+  return reasons.map((why) => `${someOf(namesWith(why))}: ${why}`).join("; ") || "the fleet has no other cluster";
+}
+
 function verdictOn(binding: Binding, drained: string, clusters: readonly Cluster[]): Verdict {
   const { resource, failover } = binding.spec;
   const request = requestFor(binding, drained, clusters);
   const placed = placeInAnyGroup(request);
   if (!placed.scheduled) {
-    const reasons = Object.entries(placed.excluded).filter(([name]) => name !== drained);
-    const others = reasons.map(([name, why]) => `${name}: ${why}`).join("; ") || "the fleet has no other cluster";
-    return { action: "blocked", reason: placed.reason === "NoClusterFit" ? others : placed.message };
+    const reason = placed.reason === "NoClusterFit" ? whyNoOther(placed.excluded, drained) : placed.message;
+    return { action: "blocked", reason };
   }
   const before = countsOf(request.previous);
   const gaining = [...countsOf(placed.clusters)].filter(([name, count]) => count > (before.get(name) ?? -1));
