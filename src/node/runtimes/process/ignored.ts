@@ -24,6 +24,7 @@ const UNSUPPORTED: readonly { readonly what: string; isAsked(asked: Asked): bool
     what: "host aliases and DNS settings",
     isAsked: ({ pod: { spec } }) => hasAny(spec.hostAliases) || hasAny(spec.dnsConfig),
   },
+  { what: "runtime classes", isAsked: ({ pod }) => Boolean(pod.spec.runtimeClassName) },
 ];
 
 /** What a pod asks for that a plain process cannot be given. */
