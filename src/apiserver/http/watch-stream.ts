@@ -4,6 +4,7 @@ import { stringifyJson } from "../../api/json.ts";
 import { statusOf } from "../../api/status.ts";
 import type { Call } from "../pipeline/call.ts";
 import { type ChangeType, prepareWatch, type Watch, type WatchSink } from "../pipeline/watch.ts";
+import { FlushRounds } from "./flush-rounds.ts";
 import type { BodyWriter, HttpRequest, HttpResponse } from "./message.ts";
 import { type Format, notAcceptable } from "./negotiate.ts";
 import { asApiError } from "./render.ts";
@@ -18,6 +19,9 @@ const LONGEST_TIMEOUT_SECONDS = 24 * 3600;
 /** How long an ended watch waits for its client to read what is left. */
 const LINGER_MS = 30_000;
 const WRITE_BYTES = 64 * 1024;
+
+/** One for the process, since its servers share the processor. */
+const flushRounds = new FlushRounds();
 
 const opening = (type: string): Buffer => Buffer.from(`{"type":"${type}","object":`);
 const OPENINGS = {
@@ -125,9 +129,8 @@ class WatchStream implements WatchSink {
       this.#unsent = [];
       this.#out.destroy();
     } else if (!this.#isFlushDue) {
-      // All the events of one commit batch then leave in one write.
       this.#isFlushDue = true;
-      process.nextTick(() => this.#flush());
+      flushRounds.add(() => this.#flush());
     }
   }
 
@@ -153,7 +156,7 @@ class WatchStream implements WatchSink {
       bytes += event.content.json.length;
       if (event.isLive) this.#count(event, -1);
     }
-    return Buffer.concat(pieces);
+    return flushRounds.join(pieces);
   }
 }
 
