@@ -38,6 +38,18 @@ function demand(isSound: boolean, page: number): void {
   if (!isSound) throw new BadFile(`it is damaged (at page ${page})`);
 }
 
+type Span = { readonly start: number; readonly bytes: number };
+
+/** Nodes lie back to back at even offsets. LMDB closes a gap by a node's stated size, so a wrong one ruins its neighbours. */
+function arePacked(nodes: readonly Span[], from: number, to: number): boolean {
+  let next = from;
+  for (const { start, bytes } of nodes.toSorted((a, b) => a.start - b.start)) {
+    if (start !== next) return false;
+    next += bytes + (bytes % 2);
+  }
+  return next === to;
+}
+
 type Visitor = {
   /** Gets every key in order: those of the leaves, and those of the branches that lie between them. */
   key?(key: Buffer, page: number): void;
@@ -94,28 +106,29 @@ class Walk {
     const [lower, upper] = [page.readUInt16LE(PAGE.lower), page.readUInt16LE(PAGE.upper)];
     demand(lower > 0 && lower % 2 === 0 && lower <= upper && upper < nodes.length, number);
     let entries = 0;
-    let firstNodeAt = nodes.length;
+    const spans: Span[] = [];
     for (let slot = 0; slot < lower; slot += 2) {
       const node = nodes.subarray(nodes.readUInt16LE(slot));
-      firstNodeAt = Math.min(firstNodeAt, nodes.length - node.length);
       demand(node.length >= NODE.bytes, number);
       const keyEnd = NODE.bytes + node.readUInt16LE(NODE.keySize);
       demand(keyEnd <= node.length, number);
       // The first key of a branch stands for "anything lower", and is never read.
       if (isLeaf || slot > 0) visitor.key?.(node.subarray(NODE.bytes, keyEnd), number);
-      if (isLeaf) this.#visitValue(node, node.subarray(keyEnd), number, visitor);
+      const valueBytes = isLeaf ? this.#visitValue(node, node.subarray(keyEnd), number, visitor) : 0;
+      spans.push({ start: nodes.length - node.length, bytes: keyEnd + valueBytes });
       entries += isLeaf ? 1 : this.#countBelow(node.readUIntLE(NODE.child, 6), depth - 1, visitor);
     }
-    demand(firstNodeAt === upper, number);
+    demand(arePacked(spans, upper, nodes.length), number);
     return entries;
   }
 
-  #visitValue(node: Buffer, rest: Buffer, leaf: number, visitor: Visitor): void {
+  /** Returns how much of the leaf the value takes. */
+  #visitValue(node: Buffer, rest: Buffer, leaf: number, visitor: Visitor): number {
     const [size, flags] = [node.readUInt32LE(NODE.valueSize), node.readUInt16LE(NODE.flags)];
     if (flags !== HAS_OVERFLOW) {
       demand(flags === 0 && size <= rest.length, leaf);
       visitor.value?.(rest.subarray(0, size), leaf);
-      return;
+      return size;
     }
     demand(rest.length >= OVERFLOW.bytes && this.#isCommitted(wordAt(rest, OVERFLOW.transaction)), leaf);
     const [first, runLength] = [wordAt(rest, OVERFLOW.page), wordAt(rest, OVERFLOW.runLength)];
@@ -125,6 +138,7 @@ class Walk {
     demand(fits && header.readUInt32LE(PAGE.runLength) === runLength, first);
     if (visitor.value) visitor.value(this.#read(first, PAGE.bytes, size), first);
     else this.#read(first, PAGE.bytes + size - 1, 1);
+    return OVERFLOW.bytes;
   }
 }
 
@@ -151,5 +165,13 @@ export function checkPages(descriptor: number, extent: Extent): void {
       previous = key;
     },
   });
-  walk.tree(extent.freeLists, { value: (list, page) => claimFreePages(walk, list, page) });
+  // A free list's key is the transaction that freed its pages.
+  let freedBy = 0;
+  walk.tree(extent.freeLists, {
+    key(key, page) {
+      demand(key.length === WORD_BYTES && wordAt(key, 0) >= freedBy && wordAt(key, 0) <= extent.transaction, page);
+      freedBy = wordAt(key, 0);
+    },
+    value: (list, page) => claimFreePages(walk, list, page),
+  });
 }

@@ -38,4 +38,18 @@ export const PLANTED_BUGS = {
     scenario: "fleet",
     symptom: /left the fleet \d+ ready replicas/,
   },
+  "stage-does-not-settle": {
+    file: "src/fleet/rollouts/progress.ts",
+    right: "settleMs > 0 && nowMs < dueMs",
+    wrong: "false",
+    scenario: "staged",
+    symptom: /before it had settled/,
+  },
+  "failback-does-not-wait": {
+    file: "src/fleet/failback.ts",
+    right: "dueMsOf(absence) <= nowMs",
+    wrong: "true",
+    scenario: "staged",
+    symptom: /failed back .* after only/,
+  },
 };

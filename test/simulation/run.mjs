@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
+import { stableShapes } from "../../scripts/stable-shapes.mjs";
 import { PLANTED_BUGS } from "./planted-bugs.mjs";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
@@ -26,15 +27,15 @@ const directory = mkdtempSync(join(tmpdir(), "flotilla-simulation-"));
 process.on("exit", () => rmSync(directory, { recursive: true }));
 symlinkSync(join(root, "node_modules"), join(directory, "node_modules"));
 
-const outfile = join(directory, "main.mjs");
 await build({
   entryPoints: [join(root, "test/simulation/main.ts")],
-  outfile,
+  outdir: directory,
+  outExtension: { ".js": ".mjs" },
   bundle: true,
   format: "esm",
   platform: "node",
   target: "node20.19",
   packages: "external",
-  plugins,
+  plugins: [...plugins, stableShapes],
 });
-await import(pathToFileURL(outfile).href);
+await import(pathToFileURL(join(directory, "main.mjs")).href);

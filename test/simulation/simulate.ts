@@ -1,9 +1,9 @@
 import { clusterScenario, guardedScenario } from "./cluster-scenario.ts";
-import { fleetScenario, prepareHub } from "./fleet-scenario.ts";
+import { fleetScenario, prepareHub, stagedScenario } from "./fleet-scenario.ts";
 import { prepareStandardCluster } from "./standard-cluster.ts";
 import { World } from "./world.ts";
 
-const SCENARIOS = { cluster: clusterScenario, guarded: guardedScenario, fleet: fleetScenario };
+const SCENARIOS = { cluster: clusterScenario, guarded: guardedScenario, fleet: fleetScenario, staged: stagedScenario };
 const STEPS = 24;
 const WARM_UP_MS = 15_000;
 const LOOK_EVERY_MS = 5000;
@@ -67,6 +67,7 @@ async function calm(world, scenario) {
   let troubledAtMs = world.elapsedMs;
   while (!world.isOver && world.elapsedMs - troubledAtMs < STAY_CONVERGED_MS) {
     await pass(world, scenario, LOOK_EVERY_MS);
+    await scenario.user.attend();
     const problems = await scenario.problems();
     if (problems.length === 0) continue;
     troubledAtMs = world.elapsedMs;

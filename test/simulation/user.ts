@@ -55,6 +55,9 @@ export class User {
     }
   }
 
+  /** Answers whatever waits for a person, for as long as the cluster is settling. */
+  async attend() {}
+
   announce(action, detail) {
     this.cluster.world.note(`USER ${action}: ${detail}`);
     this.cluster.world.count(`action: ${action}`);

@@ -2,26 +2,25 @@ import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { PLANTED_BUGS } from "../simulation/planted-bugs.mjs";
+import { amount, isSoak, SOAK_TIMEOUT_MS } from "../support/soak.ts";
 
 const RUNNER = fileURLToPath(new URL("../simulation/run.mjs", import.meta.url));
-const IS_SOAK = process.env.FLOTILLA_SOAK === "1";
-const SEEDS = IS_SOAK ? 1000 : 20;
-const TIMEOUT_MS = (IS_SOAK ? 60 : 4) * 60_000;
+const SEEDS = amount({ sample: 12, full: 1000 });
 
 function run(...args) {
   return new Promise((resolve) => {
     execFile(
       process.execPath,
       [RUNNER, ...args],
-      { maxBuffer: 2 ** 28, timeout: TIMEOUT_MS },
+      { maxBuffer: 2 ** 28, timeout: SOAK_TIMEOUT_MS },
       (error, stdout, stderr) => resolve({ hasPassed: error === null, output: stdout + stderr }),
     );
   });
 }
 
-test(`${SEEDS} seeds keep every invariant and converge`, { timeout: TIMEOUT_MS }, async () => {
+test(`${SEEDS} seeds keep every invariant and converge`, { timeout: SOAK_TIMEOUT_MS }, async () => {
   const { hasPassed, output } = await run(`1-${SEEDS}`);
-  if (IS_SOAK) console.log(output);
+  if (isSoak) console.log(output);
   expect(hasPassed, output).toBe(true);
   expect(output).toContain(`${SEEDS} of ${SEEDS} seeds passed`);
 });

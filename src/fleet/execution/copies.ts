@@ -4,6 +4,7 @@ import { isBeingDeleted, type KubeObject, keyOf } from "../../api/object.ts";
 import type { ResourceType } from "../../api/resource-type.ts";
 import { deepEqual } from "../../api/values.ts";
 import type { Client } from "../../client/client.ts";
+import { BoundedMap } from "../../environment/bounded-map.ts";
 import { childLifetime } from "../../environment/lifetime.ts";
 import { type ChangeListener, Informer, type InformerOptions } from "../../reconcile/informer.ts";
 import { annotationOf, withMarks } from "../fields.ts";
@@ -20,6 +21,7 @@ type Watch = { readonly informer: Informer<KubeObject>; readonly lifetime: Abort
 type Accepted = { readonly manifest: KubeObject; readonly result: KubeObject };
 
 const SYNC_TIMEOUT_MS = 10_000;
+const REMOVALS_REMEMBERED = 4096;
 
 function isNewer(object: KubeObject, than: KubeObject): boolean {
   return Number(object.metadata.resourceVersion) > Number(than.metadata.resourceVersion);
@@ -34,6 +36,8 @@ export class Copies {
   readonly #lookups = new Map<string, Promise<ResourceType<KubeObject> | undefined>>();
   /** One entry for each copy that has been written, until it is removed. */
   readonly #accepted = new Map<string, Accepted>();
+  /** The copies that were removed lately. A late watch still shows them, healthy, to a Work that brings them back. */
+  readonly #removed = new BoundedMap<string, true>(REMOVALS_REMEMBERED);
 
   constructor(options: InformerOptions, onChange: ChangeListener<KubeObject>) {
     this.#options = options;
@@ -69,7 +73,7 @@ export class Copies {
     const { type } = informer;
     const key = templateKey(referenceTo(manifest));
     const accepted = this.#accepted.get(key);
-    const cached = accepted ? this.#latest(informer, accepted) : informer.get(keyOf(manifest));
+    const cached = accepted ? this.#latest(informer, accepted) : await this.#unwritten(informer, manifest);
     if (cached && isBeingDeleted(cached)) throw new Error("its earlier copy is still being deleted");
     if (cached && isSettled(manifest, cached, accepted)) return { type, object: cached };
     const object = await this.#write(type, manifest, cached);
@@ -79,7 +83,9 @@ export class Copies {
 
   /** Deletes the copy, or leaves it to the member without the hub's marks. Anything unmanaged is left alone. */
   async remove(manifest: KubeObject, how: "delete" | "preserve"): Promise<void> {
-    this.#accepted.delete(templateKey(referenceTo(manifest)));
+    const key = templateKey(referenceTo(manifest));
+    this.#accepted.delete(key);
+    this.#removed.set(key, true);
     const type = await this.#typeOf(manifest);
     // The cache may not show a copy that was made a moment ago.
     const copy = type && (await this.#client.find(type, manifest.metadata));
@@ -108,6 +114,14 @@ export class Copies {
     const cached = informer.get(keyOf(result));
     if (cached) return isNewer(result, cached) ? result : cached;
     return informer.revision < Number(result.metadata.resourceVersion) ? result : undefined;
+  }
+
+  /** A copy that this process has not written, or not since it removed it. */
+  async #unwritten(informer: Informer<KubeObject>, manifest: KubeObject): Promise<KubeObject | undefined> {
+    const cached = informer.get(keyOf(manifest));
+    if (cached === undefined || !this.#removed.get(templateKey(referenceTo(manifest)))) return cached;
+    const current = await this.#client.find(informer.type, manifest.metadata);
+    return current && isManaged(current) ? current : undefined;
   }
 
   async #write(type: ResourceType<KubeObject>, manifest: KubeObject, cached?: KubeObject): Promise<KubeObject> {

@@ -16,10 +16,10 @@ import {
   taintDeadlineMs,
   UNSCHEDULABLE_PATIENCE_MS,
 } from "./evictions.ts";
-import { beginHandover } from "./handover.ts";
+import { beginHandover, takersOnNarrowing } from "./handover.ts";
 import { countsOf, type Handover, handoverMarks, handoverOf, isDirect, NO_HANDOVER } from "./holdings.ts";
 import { type ObservedPlacement, readinessOf } from "./observed.ts";
-import { affinityInUse, isPlaced, isRebalanceDue, placedMarks, UNPLACED } from "./record.ts";
+import { affinityInUse, isBeingDivided, isPlaced, isRebalanceDue, placedMarks, UNPLACED } from "./record.ts";
 
 export type Assignment = {
   readonly binding: Binding;
@@ -142,7 +142,16 @@ function handoverFor(
   // An eviction may have waited for somewhere to go, so its member is no longer among the holders.
   const givers = new Map(underWay.from);
   for (const { fromCluster, replicas = 0 } of tasks) givers.set(fromCluster, givers.get(fromCluster) ?? replicas);
-  const begun = beginHandover(countsOf(binding.spec.clusters), countsOf(targets), { ...underWay, from: givers });
+  const [before, after] = [countsOf(binding.spec.clusters), countsOf(targets)];
+  // A plain scale-down waits for nothing, and a member that is evicted from is kept by its task.
+  const isLoser = (name: string): boolean => (isBeingDivided(binding) || !after.has(name)) && !tasks.some(isFrom(name));
+  const unready = takersOnNarrowing(
+    [...before.keys()].filter(isLoser),
+    after,
+    binding.spec.replicas ?? 0,
+    readinessOf(observed),
+  );
+  const begun = beginHandover(before, after, { from: givers, to: [...underWay.to, ...unready] });
 
   const from = new Map(begun.from);
   for (const { fromCluster, purgeMode, reason } of tasks) {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { beginHandover, releaseReplicas } from "./handover.ts";
+import { beginHandover, releaseReplicas, takersOnNarrowing } from "./handover.ts";
 import { NO_HANDOVER } from "./holdings.ts";
 
 const counts = (byMember) => new Map(Object.entries(byMember));
@@ -41,4 +41,14 @@ test.each(cases)("$name", ({ before, after, ready, kept }) => {
   const readiness = { serving: readyIn, replacing: readyIn, isHealthy: () => false };
   const handover = beginHandover(counts(before), counts(after), NO_HANDOVER);
   expect(Object.fromEntries(releaseReplicas(handover, counts(after), readiness).from)).toEqual(kept);
+});
+
+test.each([
+  { name: "waits for one that is not ready", ready: { eu: 2 }, takers: ["ap", "us"] },
+  { name: "does not wait once enough replicas serve elsewhere", ready: { eu: 2, us: 2 }, takers: [] },
+  { name: "does not wait if it serves nobody itself", ready: {}, takers: [] },
+])("a member that is dropped $name", ({ ready, takers }) => {
+  expect(takersOnNarrowing(["eu"], counts({ ap: 2, us: 2 }), 2, { serving: (name) => ready[name] ?? 0 })).toEqual(
+    takers,
+  );
 });

@@ -27,6 +27,22 @@ export function beginHandover(before: Counts, after: Counts, underWay: Handover)
 }
 
 /**
+ * Taking replicas from the `losers` is a move too, though no member gains any, if those that stay cannot yet serve without
+ * them. From eu=2 us=2 to us=2, with nothing ready in us, us is the taker.
+ */
+export function takersOnNarrowing(
+  losers: readonly string[],
+  after: Counts,
+  replicas: number,
+  { serving }: Readiness,
+): string[] {
+  const losesServing = losers.some((name) => serving(name) > (after.get(name) ?? 0));
+  const left = sum([...after].map(([name, count]) => Math.min(serving(name), count)));
+  if (!losesServing || left >= replicas) return [];
+  return [...after].filter(([name, count]) => serving(name) < count).map(([name]) => name);
+}
+
+/**
  * For divided replicas, the givers together keep only as many extra as the takers still lack.
  * On the way from eu=5 us=1 to eu=1 us=5, with 3 ready in us, 2 are lacking: eu runs 1 + 2.
  */

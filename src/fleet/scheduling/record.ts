@@ -61,6 +61,11 @@ export function isPlaced(binding: Binding, clusters: readonly Cluster[]): boolea
   return isDemandPlaced(binding) && isSameFleet && addsUp(binding);
 }
 
+/** Whether the assignment is still one of whole copies, though the policy now divides the replicas. */
+export function isBeingDivided(binding: Binding): boolean {
+  return isDividedWorkload(binding) && annotationOf(binding, PLACED_AMONG) !== undefined;
+}
+
 export function isRebalanceDue(binding: Binding): boolean {
   const asked = binding.spec.rescheduleTriggeredAt;
   return asked !== undefined && asked !== annotationOf(binding, PLACED_REBALANCE);

@@ -16,6 +16,8 @@ import { availablePodsOf, type Owner, type Scalable } from "./view.ts";
 
 /** Whatever resets a workload's count this often will go on doing so. */
 const MAX_SURGES = 5;
+/** A set that is refused new pods never shows that it has seen an eviction. */
+const REACTION_PATIENCE_MS = 60_000;
 
 /** Moves one workload's pods off the node: add replicas, wait for them, evict, and take the replicas away again. */
 export class Handover {
@@ -27,6 +29,7 @@ export class Handover {
   #surged: Scalable | undefined;
   #surges = 0;
   #isOver = false;
+  #patienceEndsMs: number | undefined;
 
   constructor(run: DrainRun, evictor: Evictor, owner: Owner, steps: readonly Step[]) {
     this.#run = run;
@@ -40,7 +43,7 @@ export class Handover {
     if (this.#isOver) return undefined;
     const workload = this.#latest();
     const remaining = this.#steps.filter(({ pod }) => !this.#evictor.isLeaving(pod));
-    if (remaining.length === 0) return this.#finish(workload);
+    if (remaining.length === 0) return this.#finish(workload, nowMs);
 
     const surge = this.#surged && workload && surgeInForce(this.#run, workload);
     if (surge === undefined || workload === undefined) return this.#surge(remaining, nowMs);
@@ -56,7 +59,7 @@ export class Handover {
     for (const step of queue.slice(0, Math.max(queue.length - missing, 0))) {
       refusal = (await this.#evictor.evict(step)) ?? refusal;
     }
-    if (missing === 0) return refusal ?? this.#finish(workload);
+    if (missing === 0) return refusal ?? this.#finish(workload, nowMs);
     return combined([this.#awaitReplacements(workload, missing, nowMs), refusal]);
   }
 
@@ -96,13 +99,18 @@ export class Handover {
   }
 
   /** Shrinking a set that has not yet seen the evictions would cost it a replacement instead of a spare. */
-  async #finish(workload: Scalable | undefined): Promise<Holdup | undefined> {
+  async #finish(workload: Scalable | undefined, nowMs: number): Promise<Holdup | undefined> {
     const { view } = this.#run;
     const evicted = this.#steps.flatMap(({ pod }) => view.currentPod(pod) ?? []);
     const active = workload ? view.activePodsOf(workload) : [];
     const hasReacted =
       workload && active.length >= replicasOf(workload) && !evicted.some((pod) => active.includes(pod));
     if (evicted.length > 0 && !hasReacted) return { summary: `waiting for ${evicted.map(keyOf).join(", ")} to stop` };
+    if (workload && !hasReacted && surgeInForce(this.#run, workload)) {
+      this.#patienceEndsMs ??= nowMs + REACTION_PATIENCE_MS;
+      const summary = `waiting for ${titleOf(workload)} to notice the evictions`;
+      if (nowMs < this.#patienceEndsMs) return { summary, recheckAtMs: this.#patienceEndsMs };
+    }
     await this.#end();
     return undefined;
   }

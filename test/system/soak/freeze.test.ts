@@ -32,7 +32,11 @@ test("a server that was frozen for two minutes evicts nothing", { timeout: SOAK_
   }
   for (const type of [Pods, Nodes]) {
     const { resourceVersion } = await client.list(type);
-    client.watch(type, { resourceVersion }, judge, signal).catch((error) => alarms.add(error.message));
+    const watch = () => client.watch(type, { resourceVersion }, judge, signal);
+    // A waking server closes a connection that looks idle by then. Watching again from the same point misses nothing.
+    void watch()
+      .catch(watch)
+      .catch((error) => alarms.add(error.message));
   }
 
   child.kill("SIGSTOP");

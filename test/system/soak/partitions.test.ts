@@ -14,6 +14,7 @@ import { startThreeServers } from "../support/three-servers.ts";
 
 const REGISTERS = ["r0", "r1", "r2"];
 const [REPLICAS, SURGE, UNAVAILABLE] = [12, 2, 1];
+const SWAPS_PER_PHASE = 15;
 const refOf = (name) => ({ namespace: "default", name });
 
 /** A client of whichever server it happens upon. */
@@ -76,6 +77,14 @@ async function useRegisters(servers, [reading, swapping], histories, random, sig
   }
 }
 
+/** A fault lasts until the others have worked through it, so that a slow machine makes the test longer and not weaker. */
+async function untilProgress(histories) {
+  const swaps = () =>
+    Object.values(histories).flatMap((history) => history.filter(({ outcome }) => outcome === "done"));
+  const goal = swaps().length + SWAPS_PER_PHASE;
+  await eventually(() => expect(swaps().length).toBeGreaterThanOrEqual(goal), 120_000);
+}
+
 async function beginRollout(roaming, version) {
   const strategy = { rollingUpdate: { maxSurge: SURGE, maxUnavailable: UNAVAILABLE } };
   const container = { readinessProbe: { tcpSocket: { port: 80 }, initialDelaySeconds: 1, periodSeconds: 1 } };
@@ -88,11 +97,11 @@ function untilRolledOut(roaming) {
     const { metadata, status } = await roaming.any().get(Deployments, WEB);
     const counts = { replicas: REPLICAS, updatedReplicas: REPLICAS, availableReplicas: REPLICAS };
     expect(status).toMatchObject({ observedGeneration: metadata.generation, ...counts });
-  }, 180_000);
+  }, SOAK_TIMEOUT_MS);
 }
 
 test("three servers on three etcd members stay consistent through kills and partitions", {
-  timeout: SOAK_TIMEOUT_MS,
+  timeout: 3 * SOAK_TIMEOUT_MS,
 }, async () => {
   // A long fault outlasts the leader's Lease, so that another server takes over while the old leader still lives.
   const { rounds, longestMs } = amount({
@@ -134,8 +143,9 @@ test("three servers on three etcd members stay consistent through kills and part
     for (const { inflict, leader } of faults) {
       const leading = round % 2 === 0 ? await leader() : -1;
       const anyone = randomBelow(schedule, servers.length);
-      await inflict(leading === -1 ? anyone : leading, longestMs * (round === 0 ? 1 : schedule.fraction() ** 2));
-      await sleep(1000);
+      const leastMs = longestMs * (round === 0 ? 1 : schedule.fraction() ** 2);
+      await inflict(leading === -1 ? anyone : leading, () => Promise.all([sleep(leastMs), untilProgress(histories)]));
+      await untilProgress(histories);
     }
   }
   load.abort();

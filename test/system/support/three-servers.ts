@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { scratchDirectory } from "../../support/cluster.ts";
 import { startEtcdCluster } from "./etcd-cluster.ts";
 import { startRelay } from "./relay.ts";
@@ -6,6 +5,7 @@ import { startServer } from "./server.ts";
 
 /** Clients give up on a request after this long, and then cannot know whether it took effect. */
 const CLIENT_PATIENCE_MS = 2000;
+const START_ATTEMPTS = 5;
 
 /** Three servers with a node each, started at once on three new etcd members, and the faults that can befall them. */
 export async function startThreeServers() {
@@ -15,14 +15,20 @@ export async function startThreeServers() {
   const routes = await Promise.all([0, 1, 2].map(routesOf));
   const outputs = [];
 
-  async function start(index) {
+  async function start(index, attempt = 1) {
     const store = `etcd://${routes[index].map(({ port }) => `127.0.0.1:${port}`)}`;
     const flags = ["--store", store, "--log-level", "info"];
-    const server = await startServer(`${directory}/${index}`, flags, { timeoutMs: CLIENT_PATIENCE_MS });
-    outputs.push(server.output);
-    return server;
+    try {
+      const server = await startServer(`${directory}/${index}`, flags, { timeoutMs: CLIENT_PATIENCE_MS });
+      outputs.push(server.output);
+      return server;
+    } catch (error) {
+      // Members that are short of CPU lose their leader by themselves. A server that meets that ends, and is run again.
+      if (attempt === START_ATTEMPTS || !/etcd/.test(error.message)) throw error;
+      return start(index, attempt + 1);
+    }
   }
-  const servers = await Promise.all([0, 1, 2].map(start));
+  const servers = await Promise.all([0, 1, 2].map((index) => start(index)));
 
   /** The index of the server that runs the controllers, by its own log; -1 if none does. */
   const leadingServer = () =>
@@ -33,33 +39,33 @@ export async function startThreeServers() {
         .startsWith("took"),
     );
 
-  /** Each takes a victim's index and a duration, and resolves when all is whole again. */
+  /** Each takes a victim's index and what to wait for while it lasts, and resolves when all is whole again. */
   const serverFaults = {
-    async "server killed"(index, durationMs) {
+    async "server killed"(index, meanwhile) {
       await servers[index].kill();
-      await sleep(durationMs);
+      await meanwhile();
       servers[index] = await start(index);
     },
-    async "server cut off"(index, durationMs) {
+    async "server cut off"(index, meanwhile) {
       for (const route of routes[index]) route.hold();
-      await sleep(durationMs);
+      await meanwhile();
       for (const route of routes[index]) route.release();
     },
-    async "server frozen"(index, durationMs) {
+    async "server frozen"(index, meanwhile) {
       servers[index].child.kill("SIGSTOP");
-      await sleep(durationMs);
+      await meanwhile();
       servers[index].child.kill("SIGCONT");
     },
   };
   const memberFaults = {
-    async "member killed"(index, durationMs) {
+    async "member killed"(index, meanwhile) {
       await etcd.kill(index);
-      await sleep(durationMs);
+      await meanwhile();
       await etcd.restart(index);
     },
-    async "member cut off"(index, durationMs) {
+    async "member cut off"(index, meanwhile) {
       etcd.isolate(index);
-      await sleep(durationMs);
+      await meanwhile();
       etcd.rejoin();
     },
   };
