@@ -54,6 +54,13 @@ function rankOf(service: Service): string {
   return `${ingressOf(service).length > 0 ? 0 : 1} ${service.metadata.creationTimestamp} ${keyOf(service)}`;
 }
 
+function ignoredFieldsOf({ spec }: Service): string[] {
+  return [
+    ...(spec.loadBalancerIP ? ["loadBalancerIP is ignored. Use externalIPs"] : []),
+    ...(spec.healthCheckNodePort ? ["healthCheckNodePort is reserved, but nothing answers on it"] : []),
+  ];
+}
+
 function obstacleOf({ service, nodes, rivals, apiPort }: Observed): string | undefined {
   // A containerd node's address is the machine's, and a Service there would take the port from whatever has it.
   const isOnMachines = nodes.some((node) => runtimeOf(node) === "containerd");
@@ -77,9 +84,8 @@ function plan(observed: Observed): Action[] {
   const ingress = addresses.map((ip) => ({ ip, ipMode: "VIP" }));
   const status = { ...service.status, loadBalancer: ingress.length > 0 ? { ingress } : {} };
   if (ingress.length > 0) notes.push(event(service, "EnsuredLoadBalancer", `Answering on ${addresses.join(", ")}`));
-  if (service.spec.loadBalancerIP)
-    notes.push(warning(service, "IgnoredField", "loadBalancerIP is ignored. Use externalIPs"));
-  return [updateStatus(Services, { ...service, status }), ...notes];
+  const ignored = ignoredFieldsOf(service).map((message) => warning(service, "IgnoredField", message));
+  return [updateStatus(Services, { ...service, status }), ...notes, ...ignored];
 }
 
 /** Publishes the nodes' own addresses as those of each LoadBalancer Service. Their proxies then answer on them. */

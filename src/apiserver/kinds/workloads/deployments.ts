@@ -5,7 +5,7 @@ import {
   type DeploymentStrategy,
   Deployments,
 } from "../../../api/types/apps-v1.ts";
-import { deepEqual } from "../../../api/values.ts";
+import { deepEqual, own } from "../../../api/values.ts";
 import { ageColumn, nameColumn } from "../../columns.ts";
 import { defineResource } from "../../resource.ts";
 import { specDiffers } from "../pods/equality.ts";
@@ -39,6 +39,13 @@ import {
   withTemplateDefaults,
 } from "./template.ts";
 
+const ROLLBACK_ANNOTATION = "deprecated.deployment.rollback.to";
+
+function rollbackWarnings({ metadata }: Deployment): string[] {
+  if (own(metadata.annotations, ROLLBACK_ANNOTATION) === undefined) return [];
+  return [`Flotilla ignores the annotation ${ROLLBACK_ANNOTATION}. Use kubectl rollout undo`];
+}
+
 export const deployments = defineResource<Deployment>({
   type: Deployments,
   defaults: (deployment) => withSpec(deployment, defaultSpec(deployment.spec)),
@@ -47,6 +54,7 @@ export const deployments = defineResource<Deployment>({
   warnings: (deployment, previous) => [
     ...(previous ? [] : hostnameWarnings(deployment.metadata.name)),
     ...templateWarnings(deployment, previous),
+    ...rollbackWarnings(deployment),
   ],
   // Annotations count, because the controller copies them to the ReplicaSet.
   isNewGeneration: (deployment, previous) =>
