@@ -5,8 +5,8 @@ import { onTestFinished, vi } from "vitest";
 const EXECUTABLE = fileURLToPath(new URL("../../bin/flotilla.js", import.meta.url));
 
 /** Starts the built `flotilla` command. It is killed when the test ends, if it is still running. */
-export function startCli(args, options = {}) {
-  const child = spawn(process.execPath, [EXECUTABLE, ...args], { stdio: ["ignore", "pipe", "pipe"], ...options });
+export function startCli(args, { executable = EXECUTABLE, ...options } = {}) {
+  const child = spawn(process.execPath, [executable, ...args], { stdio: ["ignore", "pipe", "pipe"], ...options });
   const output = { stdout: "", stderr: "" };
   child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
   child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));

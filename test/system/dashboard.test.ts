@@ -187,7 +187,7 @@ test("on a hub it shows each member's replicas, and approves, rolls back and cor
   await shows(page, "web is waiting for approval");
   await act(page, "Roll back web", "back to its last good revision.");
   await soon(images).toEqual(["127.0.0.1:5000/app:2", "127.0.0.1:5000/app:2"]);
-  await shows(page, "rolled back");
+  await shows(page, "Rolled back: ");
 
   await page.locator(".lane-heading", { hasText: /^us/ }).click();
   await act(page, "Cordon us", "Cordoned cluster/us.");

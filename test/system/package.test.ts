@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { startCli } from "../support/cli.ts";
 import { scratchDirectory } from "../support/cluster.ts";
 import { CURRENT_NODE, toolEnvironment } from "./support/command.ts";
 
@@ -44,6 +45,18 @@ async function tarball() {
   return join(clone, (await run(clone, ["npm", "pack", "--silent"])).split("\n").at(-1));
 }
 
+/** The dashboard's page, and each file that it names, come from the installed package. */
+async function expectDashboard(project) {
+  const flags = ["--runtime", "simulated", "--port", "0", "--data-dir", join(project, "data")];
+  const up = startCli(["up", ...flags], { cwd: project, executable: "node_modules/.bin/flotilla" });
+  const [link] = await up.printed(/^http:\S+#token=\S+$/m);
+  const page = await (await fetch(link)).text();
+  const paths = [...page.matchAll(/(?:src|href)="(.+?)"/g)].map(([, path]) => path);
+  expect(paths).toContain("/main.js");
+  for (const path of paths) expect((await fetch(new URL(path, link))).status, path).toBe(200);
+  await up.stop();
+}
+
 test.each([
   ["a tarball", tarball],
   ["a git URL", () => `git+file://${ROOT}`],
@@ -74,4 +87,5 @@ test.each([
     const version = (await run(project, [node, "--version"])).slice(1);
     expect(await run(project, command, env)).toMatch(new RegExp(`node-1 +Ready .* process://${version}`));
   }
+  await expectDashboard(project);
 });

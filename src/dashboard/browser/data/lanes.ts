@@ -42,10 +42,11 @@ function memberLanes({ clusters, sources }: Model): Lane[] {
     const pods = sources.find((source) => source.cluster === name && source.resource === "pods");
     const marksOf = (workload: Workload): Mark[] => {
       const { desired = 0, ready = 0 } = workload.placement?.shares.find((share) => share.cluster === name) ?? {};
-      if (!isReady) return [{ kind: "unknown", count: desired }];
+      const here = workload.pods.filter((pod) => pod.cluster === name);
+      // A DaemonSet's share has no count.
+      if (!isReady) return [{ kind: "unknown", count: desired || here.length }];
       // Without the member's pods, the hub's counts have to do.
       if (pods?.state.type !== "live") return withMissing([{ kind: "ready", count: ready }], desired);
-      const here = workload.pods.filter((pod) => pod.cluster === name);
       const marks = here.map((pod) => markOf(pod, workload));
       return withMissing(marks, desired);
     };

@@ -36,7 +36,7 @@ export function approving({ id, name, staged }: Workload): Proposal | undefined 
     title: `Approve stage ${staged.stage} of ${name}`,
     consequence: staged.failure
       ? "The change was paused after a failure. It will get another deadline."
-      : `The change will go on to ${clusters.join(", ")}.`,
+      : `The change will go on to ${counted(clusters.length, "cluster")}: ${clusters.join(", ")}.`,
     action: { type: "approve", target: refOf(id), revision: staged.revision, halt: staged.halt },
   };
 }

@@ -60,7 +60,7 @@ export function WorkloadDetails({ row, why }: Props<Workload>): VNode {
           Replicas: `${formatNumber(row.ready)} of ${formatNumber(row.wanted)} ready`,
           Clusters: shares?.join(" · "),
           Images: <span class="mono">{row.images.join(", ")}</span>,
-          Problem: row.problem,
+          Problem: row.staged?.failure ? undefined : row.problem,
           Age: ageOf(row.createdMs),
         }}
       />

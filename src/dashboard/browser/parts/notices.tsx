@@ -65,19 +65,18 @@ type ProblemsProps = { readonly model: Model | undefined; readonly link: Link; r
 /** One line for each sort of trouble with the feed, which unfolds into the API's own words. */
 export function Problems({ model, link, route }: ProblemsProps): VNode {
   const byState = groupBy(model?.sources ?? [], ({ state }) => state.type);
-  const advice = route.namespace ? "" : "If your access is limited to a namespace, enter it above.";
+  const adviceOn = (type: string, place: string | undefined): string => {
+    if (type === "failed") return "What is shown of them may be out of date.";
+    const mayBeConfined = type === "refused" && place === "own" && route.namespace === "";
+    return mayBeConfined ? "If your access is limited to a namespace, enter it above." : "";
+  };
   return (
     <div role="status">
       {link.type === "lost" && <p class="problem">{link.message} Trying again; what is shown may be out of date.</p>}
       {Object.entries(HEADINGS).flatMap(([type, heading]) =>
         [...groupBy(byState.get(type) ?? [], ({ cluster }) => (cluster ? "members" : "own"))].map(
           ([place, sources]) => (
-            <Problem
-              key={`${type}/${place}`}
-              heading={heading}
-              sources={sources}
-              advice={type === "refused" && place === "own" ? advice : ""}
-            />
+            <Problem key={`${type}/${place}`} heading={heading} sources={sources} advice={adviceOn(type, place)} />
           ),
         ),
       )}

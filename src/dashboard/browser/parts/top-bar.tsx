@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import type { Identity } from "../../protocol.ts";
 import { ask } from "../data/api.ts";
 import type { Link } from "../data/feed.ts";
+import { useIsNarrow } from "../data/hooks.ts";
 import type { Model } from "../data/model.ts";
 import { formatNumber } from "../format.ts";
 import { go, linkTo, type Route, VIEWS } from "../route.ts";
@@ -18,15 +19,16 @@ type Props = {
 
 /** It takes any text, because a user who is confined to a namespace cannot list namespaces. */
 function NamespaceField({ route, model }: Pick<Props, "route" | "model">): VNode {
+  const isNarrow = useIsNarrow();
   const known = new Set(model?.workloads.map(({ namespace }) => namespace));
   return (
     <label class="field">
-      <span class="field-name">Namespace</span>
+      {!isNarrow && "Namespace"}
       <input
         id="namespace"
         aria-label="Namespace"
         list="namespaces"
-        placeholder="(all)"
+        placeholder={isNarrow ? "Namespace" : "(all)"}
         autocomplete="off"
         spellcheck={false}
         ref={(input) => {
@@ -55,7 +57,7 @@ export function TopBar({ identity, route, model, link, onHelp }: Props): VNode {
         {VIEWS.map((view) => (
           <a key={view} href={linkTo({ view, open: "" })} aria-current={view === route.view ? "page" : undefined}>
             {titles[view]}
-            {counts[view] > 0 && <span class="count">{formatNumber(counts[view])}</span>}
+            {counts[view] > 0 && <span class="count"> {formatNumber(counts[view])}</span>}
           </a>
         ))}
       </nav>

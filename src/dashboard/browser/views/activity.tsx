@@ -56,7 +56,7 @@ export function RolloutProgress({ workload }: { readonly workload: Workload }): 
         </>
       )}
       {staged && <Course stages={staged.stages} />}
-      {staged?.failure && <p class="refusal">{staged.failure}</p>}
+      {staged?.failure && <p class="refusal">{`${staged.isUnderWay ? "Paused" : "Rolled back"}: ${staged.failure}`}</p>}
     </div>
   );
 }
