@@ -29,6 +29,7 @@ export class NetworkStarter {
   observe(node: Node): void {
     const { podCIDR } = node.spec;
     if (!podCIDR || this.#firstAttempt) return;
+    this.problem = "network is not ready: it is being set up";
     this.#firstAttempt = this.#attempt(node, podCIDR);
     this.#attempts = this.#firstAttempt.then(() => this.#retry(node, podCIDR));
   }

@@ -53,6 +53,17 @@ test("containerd is started again when it dies, and a clean stop leaves nothing,
   await eventually(async () => expect(await leftovers(dataDir)).toBe(""), 10_000);
 });
 
+test("a pod whose network could be neither set up nor taken down starts once the plugin works again", async () => {
+  const { kubectl, stop } = await startFlotilla(host);
+  onTestFinished(async () => void (await stop()));
+  const plugin = await host.sh("ls {/opt/cni/bin,/usr/lib/cni,/usr/libexec/cni}/portmap 2>/dev/null | head -1");
+  await host.sh('mount --bind /bin/false "$1"', plugin);
+  await kubectl.apply(shellPod("app", IDLE));
+  await eventually(async () => expect(await kubectl("get", "events")).toContain("FailedCreatePodSandBox"));
+  await host.sh('umount --lazy "$1"', plugin);
+  await kubectl.ready("app");
+});
+
 test("reset refuses a cluster that runs, clears what a crash left, and keeps the objects", async () => {
   const { kubectl, stop, dataDir } = await startFlotilla(host);
   const reset = () => host.run([...FLOTILLA, "reset", "--data-dir", dataDir]);
