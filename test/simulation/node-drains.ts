@@ -66,7 +66,13 @@ export class NodeDrains {
   #deploymentChanged(current, previous) {
     const demands = ({ metadata, spec }) =>
       JSON.stringify([metadata.annotations[WANTED_REPLICAS], metadata.deletionTimestamp, spec.template]);
-    if (current === undefined || demands(current) !== demands(previous)) this.#sheltered.delete(previous.metadata.uid);
+    // The drain's own scaling always changes its record. The user's may undo the surge and change nothing else.
+    const isScaledByUser = (deployment) =>
+      deployment.spec.replicas !== previous.spec.replicas &&
+      deployment.metadata.annotations[DRAIN_SURGE] === previous.metadata.annotations[DRAIN_SURGE];
+    if (current === undefined || demands(current) !== demands(previous) || isScaledByUser(current)) {
+      this.#sheltered.delete(previous.metadata.uid);
+    }
   }
 
   #podLost(pod) {

@@ -11,7 +11,7 @@ export const PLANTED_BUGS = {
     symptom: /is over-committed/,
   },
   "rollout-counts-unready-pods": {
-    file: "src/controllers/deployment/sizes.ts",
+    file: "src/controllers/workloads/sets.ts",
     right: "set.status?.availableReplicas ?? 0",
     wrong: "set.status?.replicas ?? 0",
     scenario: "cluster",
@@ -47,8 +47,8 @@ export const PLANTED_BUGS = {
   },
   "failback-does-not-wait": {
     file: "src/fleet/failback.ts",
-    right: "dueMsOf(absence) <= nowMs",
-    wrong: "true",
+    right: "Math.max(absence.sinceMs, watchingSinceMs) + waitMsOf(absence, binding)",
+    wrong: "absence.sinceMs",
     scenario: "staged",
     symptom: /failed back .* after only/,
   },

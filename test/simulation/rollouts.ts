@@ -72,6 +72,9 @@ export class Rollouts {
     if (!isObserved(workload) || this.#podsOf(workload).filter(isActive).length > this.#boundsOf(workload).most) {
       return false;
     }
+    // A StatefulSet fills the gaps below its count before it removes the pods above it.
+    const isAbove = ({ metadata }) => Number(metadata.name.split("-").at(-1)) >= workload.spec.replicas;
+    if (workload.kind === "StatefulSet" && this.#podsOf(workload).some(isAbove)) return false;
     const available = this.#availablePods(workload);
     if ((workload.status.availableReplicas ?? workload.status.numberAvailable ?? 0) !== available.length) return false;
     const sets = this.#cluster.disk.list(ReplicaSets).filter((set) => ownerOf(set)?.uid === workload.metadata.uid);

@@ -103,10 +103,20 @@ function atZero(chosen: readonly Candidate[], { strategy }: Problem): Division {
   return new Map(keepers.map(({ name }) => [name, 0]));
 }
 
+/** Clusters that cannot grow keep what they have, which is no reason to give up the copies that make up the count. */
+function duplicate(chosen: readonly Candidate[], { replicas, previous }: Problem): Division | Refusal {
+  const copies = new Map(chosen.map((cluster) => [cluster.name, clamp(replicas, cluster)]));
+  const total = sum([...copies.values()]);
+  const dropsReplicas = [...previous].some(([name, held]) => held > 0 && !copies.has(name));
+  if (total >= replicas || !dropsReplicas || !chosen.every(({ isFrozen }) => isFrozen)) return copies;
+  const message = `only ${total} of ${replicas} replicas would be left: ${[...copies.keys()].join(", ")} cannot grow`;
+  return { reason: "Unschedulable", message };
+}
+
 export function divide({ chosen, anchors }: Selection, problem: Problem): Division | Refusal {
   const { strategy, replicas } = problem;
   if (replicas === 0) return atZero(chosen, problem);
-  if (strategy === "duplicated") return new Map(chosen.map((cluster) => [cluster.name, clamp(replicas, cluster)]));
+  if (strategy === "duplicated") return duplicate(chosen, problem);
   const message = whyImpossible(chosen, replicas);
   if (message !== undefined) return { reason: "Unschedulable", message };
   const anchorWishes = anchors.map((cluster): [Candidate, number] => [cluster, 1]);

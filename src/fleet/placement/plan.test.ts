@@ -101,6 +101,12 @@ test.each([
   expect(result.message).toContain(words);
 });
 
+test("keeps other copies while the only duplicate that is wanted cannot grow to the count", () => {
+  const narrowed = (replicas) => plan({ clusterAffinity: on("eu") }, replicas, { ...cordoned, ...thirds });
+  expect(narrowed(6)).toMatchObject({ reason: "Unschedulable", clusters: thirds.previous });
+  expect(narrowed(2).clusters).toEqual({ eu: 2 });
+});
+
 test("says why each cluster gets nothing", () => {
   expect(plan({ clusterAffinity: { exclude: ["ap"] } }, 1, cordoned).excluded).toEqual({
     ap: "the policy excludes it by name",

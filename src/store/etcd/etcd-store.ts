@@ -66,7 +66,8 @@ export class EtcdStore implements Store {
       return store;
     } catch (error) {
       members.close();
-      throw error;
+      if (!isUnreachable(error)) throw error;
+      throw etcdError(choice, `it stopped answering (${messageOf(error)}). Check its health, and start again`, error);
     }
   }
 
