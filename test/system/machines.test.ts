@@ -150,6 +150,17 @@ test("a UDP client that keeps one socket follows the Service's endpoints", async
   await client.kill();
 });
 
+test("a joined node's server wants a known caller with leave, and validate reaches it through the API", async () => {
+  const bearer = `Authorization: Bearer ${await kubectl("create", "token", "default")}`;
+  const statusOf = (path, header) =>
+    outside.sh('curl -sko /dev/null -w "%{http_code}" -H "$2" "https://$1"', `${two.address}:10250/${path}`, header);
+  for (const path of ["healthz", "pods", "stats/summary", "containerLogs/default/b/main", "exec/default/b/main"]) {
+    expect([await statusOf(path, "Authorization:"), await statusOf(path, bearer)], path).toEqual(["401", "403"]);
+  }
+  const validated = await one.run([...FLOTILLA, "validate", "--nodes=3", "--kubeconfig", cluster.kubeconfig]);
+  expect(validated).toMatchObject({ code: 0, stdout: expect.stringContaining("3 healthy nodes") });
+});
+
 test("pods, Services and names work while an agent is stopped, and it comes back without a token", async () => {
   const { clusterIP } = (await kubectl.get("service", "all")).spec;
   const before = (await kubectl.get("pod", "b")).status.containerStatuses[0].containerID;

@@ -90,6 +90,23 @@ test.each([
   await eventually(async () => expect((await mainOf(kubectl, "app")).restartCount).toBe(1));
 });
 
+test("only the last two runs of a container are kept, with their logs, and none once the pod has gone", async () => {
+  const { kubectl, root } = await up();
+  await kubectl.apply(shellPod("app", IDLE));
+  // A new image replaces the container at once, where a second crash would wait out a back-off.
+  for (const [index, image] of ["web:1", "web:2"].entries()) {
+    await eventually(async () =>
+      expect(await mainOf(kubectl, "app")).toMatchObject({ restartCount: index, ready: true }),
+    );
+    await kubectl("set", "image", "pod/app", `main=${REGISTRY}/${image}`);
+  }
+  const listKept = `find "$1/logs" -type f -printf '%f\\n' | sort
+    ls "$1/containerd/data/io.containerd.grpc.v1.cri/containers" | wc -l`;
+  await eventually(async () => expect(await host.sh(listKept, root)).toBe("1.log\n2.log\n2"));
+  await kubectl("delete", "pod", "app");
+  await eventually(async () => expect(await host.sh(listKept, root)).toBe("0"));
+});
+
 test("a static pod that does not fit preempts the Burstable pod and spares the Guaranteed one", async () => {
   const staticPodDir = `${host.dir}/static-critical`;
   await host.sh('mkdir "$1"', staticPodDir);
