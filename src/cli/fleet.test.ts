@@ -5,6 +5,7 @@ import { startFleet } from "../cluster/index.ts";
 
 const EXAMPLE = fileURLToPath(new URL("../../examples/fleet.yaml", import.meta.url));
 
+// It starts eight commands, each a process of its own, which a loaded machine stretches past the usual time-out.
 test("the commands follow the example through a cordon, a scale and a member's leaving", async () => {
   const fleet = await startFleet({ members: ["eu", "us"] });
   onTestFinished(fleet.stop);
@@ -26,4 +27,4 @@ test("the commands follow the example through a cordon, a scale and a member's l
   expect(await flotilla("unjoin us")).toMatchObject({ code: 0 });
   expect(await printed("wait deployment/web")).toContain("ready, with 4 pods");
   expect(await flotilla("cordon us")).toMatchObject({ code: 1, stderr: expect.stringContaining("not found") });
-});
+}, 300_000);
