@@ -85,6 +85,21 @@ test("a dependency follows its user, even if made later, and leaves with it", as
   expect(await fleet.binding("settings-configmap")).toBeUndefined();
 });
 
+test("a dependency that an edit stops naming stays until the old pods have gone", async () => {
+  const fleet = await startPair();
+  const using = (name) => slowDeployment("web", 2, { container: { envFrom: [{ configMapRef: { name } }] } });
+  for (const metadata of [settings, named("next")])
+    await fleet.hub.create(ConfigMaps, { metadata, data: { version: "1" } });
+  await fleet.propagate(Deployments, using("settings"), on("eu"), { propagateDeps: true });
+  await fleet.clock.advance(20_000);
+  await fleet.change(Deployments, named("web"), { spec: using("next").spec });
+  await fleet.clock.advance(7000);
+  expect(await versions(fleet)).toEqual({ eu: "1" });
+  await fleet.clock.advance(60_000);
+  expect(await versions(fleet)).toEqual({});
+  expect(await fleet.copies(ConfigMaps, "next", Boolean)).toEqual({ eu: true });
+});
+
 test("a member keeps its own keys, while the hub's are repaired and withdrawn", async () => {
   const fleet = await startPair();
   const template = { metadata: { ...settings, labels: { old: "x" } }, data: { version: "1" } };

@@ -10,6 +10,7 @@ import { isEdit } from "./content.ts";
 import { byDependency } from "./dependencies.ts";
 import { bindingKeyFor, isTemplate, referenceTo, templateKey, templateOfKey } from "./reference.ts";
 import type { Templates } from "./templates.ts";
+import { mayRunOlderPods } from "./workloads.ts";
 
 /** Keyed by template. A binding that outlives its template is left to the garbage collector. */
 export function claimController(templates: Templates): Component {
@@ -32,7 +33,9 @@ export function claimController(templates: Templates): Component {
     name: "claims",
     setUp(on) {
       templates.onChange((current, previous) => {
-        if (current && isEdit(current, previous)) on.enqueue(templateKey(referenceTo(current)));
+        if (current === undefined) return;
+        const hasRolledOut = previous !== undefined && mayRunOlderPods(previous) && !mayRunOlderPods(current);
+        if (hasRolledOut || isEdit(current, previous)) on.enqueue(templateKey(referenceTo(current)));
       });
       const policies: BothScopes<PropagationPolicy> = watchBoth(on, POLICIES, (...both) => both.flatMap(inReachOf));
       const bindings = watchBoth(on, BINDINGS, (...both) => (isEdit(...both) ? both.flatMap(concerning) : []));

@@ -173,7 +173,7 @@ function withTemplate(binding: Binding, { template, revisions }: ObservedTemplat
     labels: { [idLabel]: labelOf(binding, idLabel) ?? derivedId(uid) },
     annotations: {
       [TEMPLATE_DIGEST]: contentDigest(template),
-      ...dependencyMarks([template, ...revisions], binding.spec.propagateDeps),
+      ...dependencyMarks(binding, template, revisions),
     },
   });
   // Following every new resourceVersion would rewrite the binding each time that the hub writes a status.

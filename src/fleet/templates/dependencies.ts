@@ -4,20 +4,27 @@ import type { Indexer } from "../../reconcile/indexes.ts";
 import { annotationOf, type KeyChanges } from "../fields.ts";
 import { holdingsOf } from "../scheduling/holdings.ts";
 import { templateKey } from "./reference.ts";
-import { dependenciesOf } from "./workloads.ts";
+import { dependenciesOf, mayRunOlderPods } from "./workloads.ts";
 
 /** On a binding: what its template needs in its namespace, such as `ConfigMap/settings,Secret/keys`. */
 const DEPENDENCIES = "flotilla.dev/dependencies";
 
-export function dependencyMarks(revisions: readonly KubeObject[], propagateDeps: boolean | undefined): KeyChanges {
-  const needed = propagateDeps ? revisions.flatMap(dependenciesOf) : [];
-  return { [DEPENDENCIES]: [...new Set(needed.map(({ kind, name }) => `${kind}/${name}`))].join(",") || undefined };
+function listedIn(binding: Binding): string[] {
+  return annotationOf(binding, DEPENDENCIES)?.split(",") ?? [];
+}
+
+/** What an edit stops naming stays until the rollout ends, because an old pod needs it to restart. */
+export function dependencyMarks(binding: Binding, template: KubeObject, revisions: readonly KubeObject[]): KeyChanges {
+  if (!binding.spec.propagateDeps) return { [DEPENDENCIES]: undefined };
+  const needed = [template, ...revisions].flatMap(dependenciesOf).map(({ kind, name }) => `${kind}/${name}`);
+  const lingering = mayRunOlderPods(template) ? listedIn(binding) : [];
+  return { [DEPENDENCIES]: [...new Set([...needed, ...lingering])].join(",") || undefined };
 }
 
 /** By the key of each template that the binding's workload needs. */
 export const byDependency: Indexer<Binding> = (binding) => {
-  const listed = isBeingDeleted(binding) ? undefined : annotationOf(binding, DEPENDENCIES);
-  return (listed?.split(",") ?? []).map((entry) => {
+  const listed = isBeingDeleted(binding) ? [] : listedIn(binding);
+  return listed.map((entry) => {
     const [kind = "", name = ""] = entry.split("/");
     return templateKey({ apiVersion: "v1", kind, namespace: binding.metadata.namespace, name });
   });

@@ -37,6 +37,17 @@ export function runsPods(kind: KindRef): boolean {
   return keepsPodsRunning(kind) || isJob(kind) || groupKindOf(kind) === "CronJob.batch";
 }
 
+/** Whether pods of an earlier version of the template may still run in a member, going by the summed status. */
+export function mayRunOlderPods(template: KubeObject): boolean {
+  const isDaemonSet = DaemonSets.is(template);
+  if (!isDaemonSet && !Deployments.is(template) && !StatefulSets.is(template)) return false;
+  const count = (field: string): number => numberAt(template, "status", field);
+  if (count("observedGeneration") < numberAt(template.metadata, "generation")) return true;
+  return isDaemonSet
+    ? count("updatedNumberScheduled") < count("currentNumberScheduled")
+    : count("updatedReplicas") < count("replicas");
+}
+
 export function hasJobFinished(status: unknown): boolean {
   return Boolean(trueCondition(status, "Complete") ?? trueCondition(status, "Failed"));
 }
