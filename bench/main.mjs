@@ -7,12 +7,22 @@ import { delimiter, join } from "node:path";
 import { parseArgs } from "node:util";
 import { ceiling } from "./sections/ceiling.mjs";
 import { controlPlane, growth } from "./sections/control-plane.mjs";
+import { dashboard } from "./sections/dashboard.mjs";
 import { fleet, manyMembers } from "./sections/fleet.mjs";
 import { realPods } from "./sections/real-pods.mjs";
 import { startUp } from "./sections/start-up.mjs";
 import { stopAll, supportScript } from "./servers.mjs";
 
-const SECTIONS = { main: controlPlane, pods: realPods, start: startUp, growth, fleet, members: manyMembers, ceiling };
+const SECTIONS = {
+  main: controlPlane,
+  pods: realPods,
+  start: startUp,
+  growth,
+  fleet,
+  members: manyMembers,
+  ceiling,
+  dashboard,
+};
 
 const { values: flags } = parseArgs({
   options: {
