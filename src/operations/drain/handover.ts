@@ -108,8 +108,7 @@ export class Handover {
     if (evicted.length > 0 && !hasReacted) return { summary: `waiting for ${evicted.map(keyOf).join(", ")} to stop` };
     if (workload && !hasReacted && surgeInForce(this.#run, workload)) {
       this.#patienceEndsMs ??= nowMs + REACTION_PATIENCE_MS;
-      const summary = `waiting for ${titleOf(workload)} to notice the evictions`;
-      if (nowMs < this.#patienceEndsMs) return { summary, recheckAtMs: this.#patienceEndsMs };
+      if (nowMs < this.#patienceEndsMs) return unnoticed(workload, this.#patienceEndsMs);
     }
     await this.#end();
     return undefined;
@@ -128,4 +127,21 @@ export class Handover {
       recheckAtMs: Math.min(...timesMs.filter((atMs) => atMs > nowMs)),
     };
   }
+}
+
+/** The same care for a surge that no Handover has finished, because this run is giving up or an earlier one was killed. */
+export function untilEvictionsNoticed(run: DrainRun, owner: Owner): Promise<void> {
+  const { operation, view } = run;
+  const patienceEndsMs = operation.clock.nowMs() + REACTION_PATIENCE_MS;
+  return operation.until((nowMs) => {
+    const workload = view.currentWorkload(owner);
+    if (workload === undefined || nowMs >= patienceEndsMs || failuresOf(workload).length > 0) return undefined;
+    const active = view.activePodsOf(workload).map(({ metadata }) => metadata.name);
+    const hasEvicted = surgeInForce(run, workload)?.pods.some((pod) => !active.includes(pod));
+    return hasEvicted && active.length < replicasOf(workload) ? unnoticed(workload, patienceEndsMs) : undefined;
+  }, 0);
+}
+
+function unnoticed(workload: Scalable, recheckAtMs: number): Holdup {
+  return { summary: `waiting for ${titleOf(workload)} to notice the evictions`, recheckAtMs };
 }

@@ -9,7 +9,7 @@ import { type Holdup, Operation } from "../operation.ts";
 import type { OperationOptions } from "../options.ts";
 import { someOf } from "../wording.ts";
 import { Evictor } from "./evictions.ts";
-import { Handover } from "./handover.ts";
+import { Handover, untilEvictionsNoticed } from "./handover.ts";
 import { ignoresCordon, planDrain, type Step } from "./plan.ts";
 import { annotated, announce, combined, type DrainRun } from "./run.ts";
 import { endSurge, isMarkedBy } from "./surge.ts";
@@ -140,7 +140,9 @@ function handoversFor(run: DrainRun, evictor: Evictor, steps: readonly Step[]): 
 async function tidyUp(run: DrainRun): Promise<void> {
   const { client, signal } = run.operation;
   for (const owner of await run.view.listOwners()) {
-    if (isMarkedBy(run, owner.object)) await endSurge(run, owner);
+    if (!isMarkedBy(run, owner.object)) continue;
+    await untilEvictionsNoticed(run, owner);
+    await endSurge(run, owner);
   }
   signal.throwIfAborted();
   await client.modify(Nodes, { name: run.node }, (node) => annotated(node, DRAIN_ID, undefined));
