@@ -36,7 +36,11 @@ function build(schema: Schema, below: (bound: number) => number, depth: number):
     case "struct": {
       const fields = [...schema.fields].filter(([, field]) => field.protobuf !== undefined);
       const chosen = fields.filter(() => depth < MAX_DEPTH && below(fields.length) < FIELDS_PER_STRUCT);
-      return Object.fromEntries(chosen.map(([name, field]) => [name, build(field.schema, below, depth + 1)]));
+      const entries = chosen.map(([name, field]) => [name, build(field.schema, below, depth + 1)]);
+      // A few fields tell an empty list from an absent one, which protobuf cannot.
+      const isLost = ([name, value]) =>
+        Array.isArray(value) && value.length === 0 && !schema.fields.get(name).whenEmpty;
+      return Object.fromEntries(entries.filter((entry) => !isLost(entry)));
     }
     case "list":
       return some(2, () => build(schema.items, below, depth + 1));
