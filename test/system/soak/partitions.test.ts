@@ -82,7 +82,7 @@ async function untilProgress(histories) {
   const swaps = () =>
     Object.values(histories).flatMap((history) => history.filter(({ outcome }) => outcome === "done"));
   const goal = swaps().length + SWAPS_PER_PHASE;
-  await eventually(() => expect(swaps().length).toBeGreaterThanOrEqual(goal), 120_000);
+  await eventually(() => expect(swaps().length).toBeGreaterThanOrEqual(goal), SOAK_TIMEOUT_MS);
 }
 
 async function beginRollout(roaming, version) {

@@ -1,5 +1,5 @@
 import { existsSync, rmSync } from "node:fs";
-import { onTestFinished, vi } from "vitest";
+import { onTestFailed, onTestFinished, vi } from "vitest";
 import { Deployments } from "../../../src/api/types/apps-v1.ts";
 import { Client } from "../../../src/client/client.ts";
 import { httpTransport } from "../../../src/client/http-transport.ts";
@@ -27,6 +27,11 @@ export function spawnServer(dataDir, flags = [], { through = [], root = "", time
     lifetime.abort();
   }
   onTestFinished(() => kill());
+  // A client sees only a refused connection when the server has died by itself.
+  onTestFailed(() => {
+    if (child.signalCode === "SIGKILL" || child.exitCode === 0) return;
+    console.error(`flotilla up ended with ${child.signalCode ?? child.exitCode}: ${output.stderr.slice(-2000)}`);
+  });
 
   /** Resolves with an administrator's client once the cluster is usable, and throws if the server ends first. */
   async function ready() {
