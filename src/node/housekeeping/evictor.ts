@@ -1,3 +1,4 @@
+import { sleep } from "../../environment/clock.ts";
 import { isPodFinished } from "../../rules/pod-status.ts";
 import type { PodView, ReportedCondition } from "../node-view.ts";
 import type { ExecutingRuntime } from "../runtimes/executing.ts";
@@ -34,6 +35,22 @@ const CONDITIONS = {
 
 /** A hard threshold leaves no time for a graceful end. */
 const EVICTION_GRACE_SECONDS = 1;
+/** containerd deletes a container's files a moment after it has removed the container. */
+const DELETION_CHECK_MS = 250;
+const DELETION_CHECKS = 20;
+
+function isOfDisk({ signal }: Shortage): boolean {
+  return pressureOf(signal) === "DiskPressure";
+}
+
+/** What these wrote is of no more use. A pod that goes on keeps the last run of each container. */
+function deadContainerIds({ pod, containers }: PodView): string[] {
+  const dead = containers.filter(({ name, attempt, state }) => {
+    const isSuperseded = containers.some((other) => other.name === name && other.attempt > attempt);
+    return state === "exited" && (isSuperseded || isPodFinished(pod));
+  });
+  return dead.map(({ id }) => id);
+}
 
 function conditionOf(type: Pressure, status: "True" | "False"): ReportedCondition {
   return { type, status, ...CONDITIONS[type][status] };
@@ -47,6 +64,7 @@ export class Evictor {
   readonly #settings: HousekeepingSettings;
   /** When each pressure that is still reported was last seen. */
   readonly #lastSeenMs = new Map<Pressure, number>();
+  #removedIds: ReadonlySet<string> = new Set();
 
   constructor(
     node: ServedNode,
@@ -61,15 +79,17 @@ export class Evictor {
     node.view.addAdmitter((pod) => rejectionUnder([...this.#lastSeenMs.keys()], pod));
   }
 
-  async check(): Promise<void> {
+  async check(signal: AbortSignal): Promise<void> {
     if (await this.#evictOverruns()) return;
     let shortages = await this.#shortages();
-    if (this.#images !== undefined && shortages.some(({ signal }) => pressureOf(signal) === "DiskPressure")) {
-      await this.#removeDeadContainers();
+    if (this.#images !== undefined && shortages.some(isOfDisk)) {
+      const hasRemoved = await this.#removeDeadContainers();
       await this.#images.removeAllUnused();
+      if (hasRemoved) await this.#awaitDeletions(signal);
       shortages = await this.#shortages();
     }
-    this.#report(shortages.map(({ signal }) => pressureOf(signal)));
+    if (signal.aborted) return;
+    this.#report(shortages.map((shortage) => pressureOf(shortage.signal)));
     if (shortages[0] !== undefined) await this.#evictFor(shortages[0]);
   }
 
@@ -106,13 +126,20 @@ export class Evictor {
     }
   }
 
-  /** What they wrote is of no more use. Their logs and statuses stay, as does the last run in a pod that goes on. */
-  async #removeDeadContainers(): Promise<void> {
-    for (const { pod, containers } of this.#node.view.pods()) {
-      for (const { id, name, attempt, state } of containers) {
-        const isSuperseded = containers.some((other) => other.name === name && other.attempt > attempt);
-        if (state === "exited" && (isSuperseded || isPodFinished(pod))) await this.#runtime.removeContainer(id);
-      }
+  /** Their logs and statuses stay. Says whether there were any that had not been removed before. */
+  async #removeDeadContainers(): Promise<boolean> {
+    const deadIds = this.#node.view.pods().flatMap(deadContainerIds);
+    const newIds = deadIds.filter((id) => !this.#removedIds.has(id));
+    for (const id of newIds) await this.#runtime.removeContainer(id);
+    this.#removedIds = new Set(deadIds);
+    return newIds.length > 0;
+  }
+
+  /** Without this wait, a pod could be evicted for space that is about to be free. */
+  async #awaitDeletions(signal: AbortSignal): Promise<void> {
+    for (let checks = 0; checks < DELETION_CHECKS && !signal.aborted; checks++) {
+      if (!(await this.#shortages()).some(isOfDisk)) return;
+      await sleep(this.#node.clock, DELETION_CHECK_MS, signal);
     }
   }
 

@@ -29,7 +29,7 @@ export async function runHousekeeping(
       }
     },
     "collect images": () => images?.collect(),
-    "relieve pressure": () => evictor.check(),
+    "relieve pressure": () => evictor.check(signal),
   };
 
   async function doChores(): Promise<void> {
