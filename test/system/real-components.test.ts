@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { Deployments } from "../../src/api/types/apps-v1.ts";
-import { Namespaces, Pods, Services } from "../../src/api/types/core-v1.ts";
+import { Namespaces, Nodes, Pods, Services } from "../../src/api/types/core-v1.ts";
 import { EndpointSlices } from "../../src/api/types/discovery-v1.ts";
 import { startCommand } from "./support/command.ts";
 import { startFlotilla } from "./support/flotilla.ts";
@@ -27,6 +27,8 @@ test("the real kube-controller-manager and kube-scheduler run a Deployment on ou
   const pods = async () => (await client.list(Pods, { namespace })).items;
   const labels = { app: "web" };
   const template = (image) => ({ metadata: { labels }, spec: { containers: [{ name: "web", image }] } });
+  // The controller manager lifts each new node's taint in turn, and until then all pods would go to the first.
+  await eventually(async () => (await client.list(Nodes)).items.flatMap(({ spec }) => spec.taints ?? [])).toEqual([]);
   await client.create(Namespaces, { metadata: { name: namespace } });
   await client.create(Services, { metadata: web, spec: { selector: labels, ports: [{ port: 80 }] } });
   await client.create(Deployments, {
