@@ -29,11 +29,13 @@ const RELAUNCHED = "FLOTILLA_RELAUNCHED";
 
 /**
  * A server's work is spread over thousands of small functions. On Node 20, inlining them into one another makes them
- * no faster, and compiling that takes a core away from a busy start. Call this once started: a changed flag makes
- * Node compile its own modules afresh.
+ * little faster, and compiling that takes a core away from a busy start. So less is inlined, and functions are compiled
+ * sooner. Call this once started: a changed flag makes Node compile its own modules afresh.
  */
 export function tuneCompiler(): void {
-  if (process.versions.node.startsWith("20.")) setFlagsFromString("--max-inlined-bytecode-size-cumulative=100");
+  if (!process.versions.node.startsWith("20.")) return;
+  setFlagsFromString("--max-inlined-bytecode-size-cumulative=100");
+  setFlagsFromString("--interrupt-budget=15000");
 }
 
 function storedBytes(dataDir: string): number {
