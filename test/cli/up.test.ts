@@ -80,7 +80,8 @@ test("a start that cannot go on says why in one line, and changes nothing", asyn
   onTestFinished(() => void squatter.close());
   await once(squatter, "listening");
   await refused(["--nodes", "0", "--port", String(squatter.address().port)], /already in use.*pass another --port/);
-  await refused(["--runtime", "containerd"], /containerd.*--runtime process/, { env: { PATH: scratch } });
+  const lacking = process.geteuid() === 0 ? /containerd.*--runtime process/ : /need root.*--runtime process/;
+  await refused(["--runtime", "containerd"], lacking, { env: { PATH: scratch } });
 
   const manifest = join(scratch, "bad.yaml");
   const fine = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: fine}\n---\n";
