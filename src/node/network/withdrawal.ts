@@ -6,6 +6,8 @@ import type { Informers } from "../../reconcile/informers.ts";
 
 /** For this node and the others to act on the slices, and for connections on their way to arrive. */
 const PROPAGATION_MS = 1000;
+/** That time is counted in steps, so that a stall, in which no connection moves on, uses up only one of them. */
+const STEP_MS = 100;
 
 const byPodUid: Indexer<EndpointSlice> = ({ endpoints }) =>
   (endpoints ?? []).flatMap(({ targetRef }) => targetRef?.uid ?? []);
@@ -31,5 +33,7 @@ export async function awaitWithdrawal(
   if (endpoints().every(({ conditions }) => conditions?.serving === false)) return;
   const untilMs = clock.nowMs() + limitMs;
   await slices.until(() => signal.aborted || endpoints().every(({ conditions }) => conditions?.terminating), limitMs);
-  await sleep(clock, Math.min(PROPAGATION_MS, untilMs - clock.nowMs()), signal);
+  for (let waitedMs = 0; waitedMs < PROPAGATION_MS && clock.nowMs() < untilMs; waitedMs += STEP_MS) {
+    await sleep(clock, Math.min(STEP_MS, untilMs - clock.nowMs()), signal);
+  }
 }

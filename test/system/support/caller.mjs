@@ -24,7 +24,7 @@ async function keepCalling() {
       const answer = await call();
       answers[answer] = (answers[answer] ?? 0) + 1;
     } catch (error) {
-      failures.push(error.message);
+      failures.push(`${new Date().toISOString()} ${error.message}`);
     }
   }
 }
