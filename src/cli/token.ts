@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseDurationMs } from "../api/duration.ts";
+import { DAY_MS, parseDurationMs } from "../api/duration.ts";
 import type { KubeconfigChoice } from "../client/kubeconfig.ts";
 import { systemClock } from "../environment/clock.ts";
 import { childLifetime } from "../environment/lifetime.ts";
@@ -12,8 +12,6 @@ type TokenFlags = KubeconfigChoice & {
   readonly dryRun?: boolean;
   readonly output?: "json";
 };
-
-const DAY_MS = 86_400_000;
 
 function timeToLive(text: string): number {
   const ms = parseDurationMs(text);

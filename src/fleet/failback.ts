@@ -1,7 +1,7 @@
 /** Returns replicas to a member that was down, cordoned or tainted, once it has stayed well. */
 import { formatDuration } from "../api/duration.ts";
 import { type Cluster, Clusters } from "../api/fleet/cluster.ts";
-import { bindingTypeIn, FAILBACK, REPLICA_BOUNDS } from "../api/fleet/names.ts";
+import { bindingTypeIn, FAILBACK } from "../api/fleet/names.ts";
 import type { Binding } from "../api/fleet/work.ts";
 import { isBeingDeleted, type KubeObject, keyOf } from "../api/object.ts";
 import { formatTime, parseTimeMs } from "../api/time.ts";
@@ -15,6 +15,7 @@ import { BINDINGS, watchBoth } from "./both-scopes.ts";
 import { type Absence, absenceMarks, absencesOf, hasAbsenceRecord, waitMsOf } from "./failback-record.ts";
 import { annotationOf, withMarks } from "./fields.ts";
 import { isClusterNews, isReady } from "./members/condition.ts";
+import { demandOf } from "./placement/demand.ts";
 import { type Placed, place } from "./placement/place.ts";
 import { countsOf } from "./scheduling/holdings.ts";
 import { awaitsScheduler, isOurScheduler } from "./scheduling/record.ts";
@@ -54,19 +55,8 @@ function track(known: Absence | undefined, isOpenNow: boolean, nowMs: number): A
 }
 
 function placeAfresh({ binding, clusters }: Observed): Placed {
-  const { resource, placement = {}, replicas = 0, replicaRequirements, clusters: previous = [] } = binding.spec;
-  return place({
-    uid: resource.uid ?? "",
-    resource,
-    placement,
-    replicas: hasReplicas(resource) ? replicas : undefined,
-    resourceRequest: replicaRequirements?.resourceRequest,
-    clusters,
-    previous,
-    evicting: [],
-    fresh: true,
-    bounds: annotationOf(binding, REPLICA_BOUNDS),
-  });
+  const previous = binding.spec.clusters ?? [];
+  return place({ ...demandOf(binding), clusters, previous, evicting: [], fresh: true });
 }
 
 function currentAbsences({ binding, clusters }: Observed, nowMs: number): Map<string, Absence> {

@@ -1,4 +1,4 @@
-import { parseDurationMs } from "../../api/duration.ts";
+import { DAY_MS, parseDurationMs } from "../../api/duration.ts";
 import type { Client } from "../../client/client.ts";
 import { type Clock, systemClock } from "../../environment/clock.ts";
 import { UserError } from "../../environment/errors.ts";
@@ -12,8 +12,6 @@ export type ClusterClock = {
   /** Fires every timer that falls due, in order, and resolves when the work that they cause is done. */
   advance(duration: Duration): Promise<void>;
 };
-
-const DAY_MS = 86_400_000;
 
 /** Go's notation, which has no days, after an optional number of them. */
 function parseWithDays(text: string): number | undefined {

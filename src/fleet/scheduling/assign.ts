@@ -1,11 +1,10 @@
 /** Decides whether a binding needs a new assignment, asks placement for one, and starts the move to it. */
-import { REPLICA_BOUNDS } from "../../api/fleet/names.ts";
 import type { Binding, EvictionTask, TargetCluster } from "../../api/fleet/work.ts";
 import { isBeingDeleted, keyOf } from "../../api/object.ts";
 import { formatTime } from "../../api/time.ts";
-import { annotationOf, orAbsent, withMarks } from "../fields.ts";
+import { orAbsent, withMarks } from "../fields.ts";
+import { demandOf } from "../placement/demand.ts";
 import { type Placed, type PlaceRequest, place } from "../placement/place.ts";
-import { hasReplicas } from "../templates/workloads.ts";
 import {
   APPLICATION_FAILURE,
   type Eviction,
@@ -70,7 +69,7 @@ function attempt(
   nowMs: number,
 ): Attempt {
   const { binding } = observed;
-  const { resource, placement = {}, replicas, clusters: holders = [], gracefulEvictionTasks = [] } = binding.spec;
+  const { placement = {}, clusters: holders = [], gracefulEvictionTasks = [] } = binding.spec;
   const fleet = [...observed.clusters.values()];
   const clusters = fleet.map((cluster) => sparingFinishedJob(cluster, observed));
   const started = newTasks(binding, evictions, nowMs);
@@ -86,18 +85,13 @@ function attempt(
     return shortage ? { ...target, replicas: shortage.fits } : target;
   };
   const request: PlaceRequest = {
-    uid: resource.uid ?? "",
-    resource,
-    placement,
-    replicas: hasReplicas(resource) ? (replicas ?? 0) : undefined,
-    resourceRequest: binding.spec.replicaRequirements?.resourceRequest,
+    ...demandOf(binding),
     clusters,
     previous: staying.map(withinShortage),
     evicting,
     full: shortages.map(({ cluster }) => cluster),
     fresh: isRebalanceDue(binding),
     affinityName: affinityInUse(binding),
-    bounds: annotationOf(binding, REPLICA_BOUNDS),
   };
   const placed = tasks.length > 0 ? placeInAnyGroup(request) : place(request);
 

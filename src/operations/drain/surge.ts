@@ -45,7 +45,8 @@ export function startSurge(run: DrainRun, owner: Owner, pods: readonly string[])
       const shortfall = earlier?.shortfall ?? Math.max(base - ready.length, 0);
       const surge = { node: run.node, drain: run.id, pods, shortfall };
       surged = await write(run, owner, { workload, base, others }, [surge]);
-      const message = `Scaled ${titleOf(workload)} from ${replicasOf(workload)} to ${replicasOf(surged)}, to replace ${pods.join(", ")} before leaving ${run.node}`;
+      const change = `Scaled ${titleOf(workload)} from ${replicasOf(workload)} to ${replicasOf(surged)}`;
+      const message = `${change}, to replace ${pods.join(", ")} before leaving ${run.node}`;
       await announce(run, workload, "DrainSurge", message);
     }
     await holdAutoscalers(client, surged, replicasOf(surged));

@@ -1,18 +1,18 @@
 /** What draining a member would do to each thing that the hub has placed there. */
 import { formatDuration } from "../../api/duration.ts";
 import type { Cluster } from "../../api/fleet/cluster.ts";
-import { REPLICA_BOUNDS } from "../../api/fleet/names.ts";
 import type { Binding } from "../../api/fleet/work.ts";
 import { keyOf, keyOfRef } from "../../api/object.ts";
 import { DRAIN, exemptionOf } from "../../fleet/draining.ts";
 import { isReady } from "../../fleet/members/condition.ts";
 import { roomIn } from "../../fleet/placement/candidates.ts";
+import { demandOf } from "../../fleet/placement/demand.ts";
 import { inputFor, type PlaceRequest } from "../../fleet/placement/place.ts";
 import { placeInAnyGroup } from "../../fleet/scheduling/assign.ts";
 import { taintDeadlineMs } from "../../fleet/scheduling/evictions.ts";
 import { type Counts, countsOf, holdingsOf, isDirect } from "../../fleet/scheduling/holdings.ts";
 import { affinityInUse } from "../../fleet/scheduling/record.ts";
-import { formatAmounts, hasReplicas, isJob, runsPods } from "../../fleet/templates/workloads.ts";
+import { formatAmounts, isJob, runsPods } from "../../fleet/templates/workloads.ts";
 import { type Amounts, addAmounts, amountsOf } from "../../rules/pod-resources.ts";
 import { titleOf } from "../target.ts";
 import { counted, someOf } from "../wording.ts";
@@ -49,19 +49,14 @@ export function departing(bindings: readonly Binding[], cluster: string): Bindin
 }
 
 function requestFor(binding: Binding, drained: string, clusters: readonly Cluster[]): PlaceRequest {
-  const { resource, placement = {}, replicas = 0, replicaRequirements, clusters: holders = [] } = binding.spec;
+  const holders = binding.spec.clusters ?? [];
   return {
-    uid: resource.uid ?? "",
-    resource,
-    placement,
-    replicas: hasReplicas(resource) ? replicas : undefined,
-    resourceRequest: replicaRequirements?.resourceRequest,
+    ...demandOf(binding),
     clusters,
     previous: holders.filter(({ name }) => name !== drained),
     evicting: [drained],
     fresh: false,
     affinityName: affinityInUse(binding),
-    bounds: binding.metadata.annotations?.[REPLICA_BOUNDS],
   };
 }
 
