@@ -5,24 +5,30 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { precompile } from "./precompile.mjs";
 import { writeDescriptions } from "./schema/descriptions.mjs";
 import { stableShapes } from "./stable-shapes.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
 
-await build({
-  entryPoints: { index: "src/cluster/index.ts", cli: "src/cli/main.ts" },
-  outdir: "dist",
+const forNode = {
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20.19",
   packages: "external",
   plugins: [stableShapes],
   logLevel: "warning",
+};
+
+await build({
+  ...forNode,
+  entryPoints: { index: "src/cluster/index.ts", cli: "src/cli/load.ts" },
+  outdir: "dist",
+  splitting: true,
+  format: "esm",
 });
+await precompile(forNode);
 
 // The dashboard's page. Its server reads these files by name.
 await build({

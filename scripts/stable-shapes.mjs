@@ -23,7 +23,7 @@ export const stableShapes = {
       if (errors.length > 0) return undefined;
       const { outdir } = initialOptions;
       const spoiled = readdirSync(outdir).filter(
-        (name) => name.endsWith(".js") && readFileSync(join(outdir, name), "utf8").includes(MARKER),
+        (name) => /\.c?js$/.test(name) && readFileSync(join(outdir, name), "utf8").includes(MARKER),
       );
       return { errors: spoiled.map((name) => ({ text: `In ${name}, text was taken for a spread: see ${MARKER}` })) };
     });

@@ -3,11 +3,11 @@ import { ConnectionError } from "../client/http-transport.ts";
 import { UserError } from "../environment/errors.ts";
 import { createProgram } from "./program.ts";
 
-try {
-  await createProgram().parseAsync();
-} catch (error) {
+function report(error: unknown): void {
   const isExpected = error instanceof UserError || error instanceof ApiError || error instanceof ConnectionError;
   // Anything else is a bug, and its stack is what a report needs.
   console.error(isExpected ? `flotilla: ${error.message}` : error);
   process.exitCode = 1;
 }
+
+createProgram().parseAsync().catch(report);

@@ -1,0 +1,12 @@
+// Starts and stops a throwaway cluster, and saves the bytecode of the functions that this called. The bytecode of all
+// the others would take longer to load than they take to compile when they are needed.
+import { readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { Script } from "node:vm";
+
+const url = new URL("../dist/program.cjs", import.meta.url);
+const script = new Script(readFileSync(url, "utf8"), { filename: "program.cjs" });
+process.on("exit", () => writeFileSync(new URL("program.bytecode", url), script.createCachedData()));
+
+process.argv.push("run", "--runtime", "simulated", "--", process.execPath, "--version");
+script.runInThisContext()(createRequire(url), url.href);
