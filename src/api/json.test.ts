@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { jsonValues, mutated, resultOrRefusal } from "../../test/support/json-values.ts";
-import { duplicateFields, MAX_NESTING, MAX_SERVED_NESTING, parseJson, stringifyJson } from "./json.ts";
+import { duplicateFields } from "./duplicate-fields.ts";
+import { MAX_NESTING, MAX_SERVED_NESTING, parseJson, stringifyJson } from "./json.ts";
 
 test.each([
   ["9007199254740991", 9007199254740991],
@@ -33,10 +34,14 @@ test("leaves out undefined fields beside a bigint", () => {
 test.each([
   ['{"a":1,"b":{"a":2},"c":["a","a"],"d":"d"}', []],
   ['{"a":1,"a":2,"a":3}', ["a"]],
+  ['{"a":1,"a" :2}', ["a"]],
+  ['{"a":1,"a"\n:2}', ["a"]],
+  ['{"a":":","b":"\\":"}', []],
+  ['{"a":{"b":1},"a":":"}', ["a"]],
   ['{"a":1,"\\u0061":2}', ["a"]],
   ['{"spec":{"list":[{},{"x":"\\\\","y":"\\",{","x":1}]}}', ["spec.list[1].x"]],
 ])("finds the repeated keys of %s", (text, want) => {
-  expect(duplicateFields(text)).toEqual(want);
+  expect(duplicateFields(text, parseJson(text))).toEqual(want);
 });
 
 test("any value survives a round trip, and has no repeated keys", () => {
@@ -44,7 +49,7 @@ test("any value survives a round trip, and has no repeated keys", () => {
     const text = stringifyJson(value);
     expect(stringifyJson(parseJson(text))).toBe(text);
     expect(parseJson(text)).toEqual(value);
-    expect(duplicateFields(text)).toEqual([]);
+    expect(duplicateFields(text, parseJson(text))).toEqual([]);
   });
   fc.assert(property, { seed: 1, numRuns: 200 });
 });

@@ -25,6 +25,30 @@ export type Admission = RequestContext & {
   decode(value: unknown): JsonRecord;
 };
 
+/** The same question about a later form of the object. Naming each field is several times quicker than a spread. */
+export function withObject(admission: Admission, object: JsonRecord, name: string = admission.name): Admission {
+  const { server, user, request, manager, warn, annotate } = admission;
+  const { operation, resource, subresource, kind, namespace, previous, options, decode } = admission;
+  return {
+    server,
+    user,
+    request,
+    manager,
+    warn,
+    annotate,
+    operation,
+    resource,
+    subresource,
+    kind,
+    namespace,
+    name,
+    object,
+    previous,
+    options,
+    decode,
+  };
+}
+
 /** Puts an object through the mutating plugins before this one again, so that they see what a webhook added. */
 export type RepeatEarlier = (object: JsonRecord) => Promise<JsonRecord | undefined>;
 

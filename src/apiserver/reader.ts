@@ -23,7 +23,9 @@ export class CacheReader implements Reader {
   }
 
   list<T extends KubeObject>(type: ResourceType<T>, namespace?: string): T[] {
-    return this.#collection(type)
+    const collection = this.#collection(type);
+    if (collection.size === 0) return [];
+    return collection
       .list(type.namespaced ? namespace : undefined)
       .map((entry) => objectIn(type, entry))
       .filter((object) => object !== undefined);

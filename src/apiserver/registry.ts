@@ -4,6 +4,7 @@ import { apiVersionOf, qualifiedName, type ResourceNames } from "../api/resource
 import { builtinSchema } from "../api/schema/builtin.ts";
 import type { StructSchema } from "../api/schema/schema.ts";
 import type { APIResource } from "../api/types/meta-v1.ts";
+import { withCache } from "../environment/bounded-map.ts";
 import type { HttpRequest, HttpResponse } from "./http/message.ts";
 import type { User } from "./identity.ts";
 import type { Resource } from "./resource.ts";
@@ -27,8 +28,10 @@ function addressOf({ group, version, plural }: Address): string {
   return `${group}/${version}/${plural}`;
 }
 
+const schemaOfType = withCache(256, ({ apiVersion, kind }: Resource["type"]) => builtinSchema(apiVersion, kind));
+
 export function schemaOf({ schema, type }: Resource): StructSchema {
-  return schema ?? builtinSchema(type.apiVersion, type.kind);
+  return schema ?? schemaOfType(type);
 }
 
 /** The store's name for a resource's objects, such as `deployments.apps`. */

@@ -64,6 +64,7 @@ export class Informer<T extends KubeObject> {
   }
 
   inNamespace(namespace: string | undefined): T[] {
+    if (this.#objects.size === 0) return [];
     return this.index(byNamespace).get(namespace ?? "");
   }
 

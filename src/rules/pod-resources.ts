@@ -20,11 +20,20 @@ export function amountsOf(list: ResourceList | undefined): Amounts {
   if (cached) return cached;
   const amounts = new Map<string, number>();
   for (const [name, text] of Object.entries(list)) {
-    const amount = name === "cpu" ? toMillis(text) : toUnits(text);
+    const amount = parseAmount(name, text);
     if (amount !== 0) amounts.set(name, amount);
   }
   parsedLists.set(list, amounts);
   return amounts;
+}
+
+function parseAmount(name: string, text: string): number {
+  return name === "cpu" ? toMillis(text) : toUnits(text);
+}
+
+function nonZeroAmount(list: ResourceList | undefined, name: string): number | undefined {
+  const text = list?.[name];
+  return text === undefined ? undefined : parseAmount(name, text) || undefined;
 }
 
 export function addAmounts(a: Amounts, b: Amounts): Amounts {
@@ -140,8 +149,8 @@ export function qosClassOf({ spec }: { readonly spec: PodSpec }): QosClass {
   let isGuaranteed = true;
   for (const { resources } of holders) {
     for (const name of ["cpu", "memory"]) {
-      const request = amountsOf(resources?.requests).get(name);
-      const limit = amountsOf(resources?.limits).get(name);
+      const request = nonZeroAmount(resources?.requests, name);
+      const limit = nonZeroAmount(resources?.limits, name);
       isAnySet ||= request !== undefined || limit !== undefined;
       isGuaranteed &&= limit !== undefined && request === limit;
     }

@@ -52,6 +52,7 @@ export class SortedKeys {
   }
 
   sorted(): readonly string[] {
+    if (this.#changed.size === 0) return this.#sorted;
     this.#sorted = toggled(this.#sorted, this.#changed);
     this.#changed.clear();
     return this.#sorted;

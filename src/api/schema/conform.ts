@@ -5,7 +5,12 @@ import { type Checked, Walk } from "./walk.ts";
 
 export { checkPartial } from "./partial.ts";
 
-type FieldPlan = { readonly name: string; readonly field: Field; readonly whenAbsent: unknown };
+type FieldPlan = {
+  readonly name: string;
+  readonly field: Field;
+  readonly whenAbsent: unknown;
+  readonly isText: boolean;
+};
 
 /** What is worked out once for a struct, rather than for each value. */
 type StructPlan = {
@@ -81,6 +86,8 @@ function conformStruct(walk: Walk, schema: StructSchema, value: unknown, known: 
 function conformField(walk: Walk, plan: FieldPlan, given: unknown, known: unknown): unknown {
   if (given === undefined || given === null) return absentField(plan, known);
   if (given === known) return known;
+  // Most fields hold a text, and any but the empty one is in its canonical form.
+  if (plan.isText && typeof given === "string" && given !== "") return given;
   const result = conformPart(walk, plan.name, plan.field.schema, given, known);
   return countsAsAbsent(plan.field, result) ? absentField(plan, known) : result;
 }
@@ -132,7 +139,12 @@ function conformAny(walk: Walk, { variants }: AnySchema, value: unknown, known: 
 function planFor(schema: StructSchema): StructPlan {
   const cached = plans.get(schema);
   if (cached !== undefined) return cached;
-  const fields = [...schema.fields].map(([name, field]) => ({ name, field, whenAbsent: valueWhenAbsent(field) }));
+  const fields = [...schema.fields].map(([name, field]) => ({
+    name,
+    field,
+    whenAbsent: valueWhenAbsent(field),
+    isText: field.schema.type === "string",
+  }));
   const plan: StructPlan = {
     fields: new Map(fields.map((field) => [field.name, field])),
     alwaysWritten: fields.filter(({ whenAbsent }) => whenAbsent !== undefined),

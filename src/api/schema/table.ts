@@ -44,23 +44,35 @@ export function hasType(name: string): boolean {
   return Object.hasOwn(TYPES, name);
 }
 
+/** A class, because objects that each had a getter of their own would slow down every walk over a schema. */
+class TableStruct implements StructSchema {
+  readonly type = "struct";
+  readonly name: string;
+  readonly atomic: boolean;
+  readonly unions: unknown;
+  readonly #rows: readonly string[];
+  #fields: ReadonlyMap<string, Field> | undefined;
+
+  constructor(name: string, overrides: Options = new Map()) {
+    const [header, ...rows] = own(TYPES, name) ?? [];
+    if (header === undefined) throw new Error(`the schema table has no type ${name}`);
+    const options = parseOptions(header.split(" "));
+    this.name = name;
+    this.atomic = (overrides.get("map") ?? options.get("map")) === "atomic";
+    this.unions = jsonOption(options, "unions");
+    this.#rows = rows;
+  }
+
+  get fields(): ReadonlyMap<string, Field> {
+    this.#fields ??= new Map(this.#rows.map(parseField));
+    return this.#fields;
+  }
+}
+
 export function structNamed(name: string): StructSchema {
   const cached = structs.get(name);
   if (cached !== undefined) return cached;
-  const [header, ...rows] = own(TYPES, name) ?? [];
-  if (header === undefined) throw new Error(`the schema table has no type ${name}`);
-  const options = parseOptions(header.split(" "));
-  let fields: ReadonlyMap<string, Field> | undefined;
-  const schema: StructSchema = {
-    type: "struct",
-    name,
-    atomic: options.get("map") === "atomic",
-    unions: jsonOption(options, "unions"),
-    get fields() {
-      fields ??= new Map(rows.map(parseField));
-      return fields;
-    },
-  };
+  const schema = new TableStruct(name);
   structs.set(name, schema);
   return schema;
 }
@@ -113,7 +125,7 @@ function parseType(type: string, options: Options): Schema {
   const freeForm = freeFormSchema(type);
   if (freeForm !== undefined) return freeForm;
   // A field may overrule its type: a PersistentVolume's claimRef is divisible, though other references are not.
-  return options.has("map") ? { ...structNamed(type), atomic: options.get("map") === "atomic" } : structNamed(type);
+  return options.has("map") ? new TableStruct(type, options) : structNamed(type);
 }
 
 /** Of a list's or map's options, only `enum` is about what it holds. */

@@ -1,5 +1,6 @@
+import { duplicateFields } from "../../api/duplicate-fields.ts";
 import { ApiError, badRequest, tooLarge } from "../../api/errors.ts";
-import { duplicateFields, parseJson } from "../../api/json.ts";
+import { parseJson } from "../../api/json.ts";
 import { type ApiRequest, PATCH_MEDIA_TYPES, type PatchType, type Verb } from "../../api/request.ts";
 import { patchMediaTypesOf, unsupportedMediaType } from "../pipeline/dispatch.ts";
 import type { Resource } from "../resource.ts";
@@ -46,7 +47,8 @@ function readBytes({ body }: HttpRequest, timeoutMs: number): Promise<Buffer> {
 
 function fromJson(bytes: Buffer, findsDuplicates: boolean): Body {
   const text = bytes.toString();
-  return { body: parseJson(text), duplicateFields: findsDuplicates ? duplicateFields(text) : [] };
+  const body = parseJson(text);
+  return { body, duplicateFields: findsDuplicates ? duplicateFields(text, body) : [] };
 }
 
 async function fromYaml(bytes: Buffer, findsDuplicates: boolean): Promise<Body> {

@@ -1,5 +1,5 @@
 import { methodNotAllowed, noSuchRoute } from "../../api/errors.ts";
-import type { Verb } from "../../api/request.ts";
+import type { ApiRequest, Verb } from "../../api/request.ts";
 import { resourceType } from "../../api/resource-type.ts";
 import { admissionOf } from "../pipeline/admit.ts";
 import { requireAccess } from "../pipeline/authorize.ts";
@@ -24,6 +24,11 @@ export type Exchange = Omit<Caller, "manager"> & { readonly request: HttpRequest
 function managerOf({ headers }: HttpRequest): string {
   const [product = ""] = (headers["user-agent"] ?? "").split("/");
   return product.replace(/\p{C}/gu, "").slice(0, LONGEST_MANAGER) || "unknown";
+}
+
+function requestOf(line: RequestLine, verb: Verb, options: ApiRequest["options"], sent?: Body): ApiRequest {
+  const { resource, namespace, name, subresource } = line;
+  return { verb, resource, namespace, name, subresource, options, body: sent?.body, patchType: sent?.patchType };
 }
 
 async function connect(
@@ -66,21 +71,21 @@ export async function handleResource(
   const resource = registry.find(line.resource);
   if (resource === undefined) throw noSuchRoute();
   const subresource = subresourceOf(resource, line.subresource);
-  const { rest, ...target } = line;
+  const { rest } = line;
   // A proxy passes on methods, such as OPTIONS, for which the API has no verb.
   const verb = VERBS.find((known) => known === line.verb) ?? (subresource?.type === "connect" ? "get" : undefined);
   if (verb === undefined) throw methodNotAllowed();
-  checkRoute(resource, { ...target, verb });
+  checkRoute(resource, requestOf(line, verb, {}));
   const caller = { user, manager: managerOf(request), warn, annotate: exchange.annotate };
 
   if (subresource?.type === "connect") {
-    return connect(pipeline.callFor(resource, { ...target, verb, options: {} }, caller), subresource, request, rest);
+    return connect(pipeline.callFor(resource, requestOf(line, verb, {}), caller), subresource, request, rest);
   }
   if (rest !== "" && rest !== "/") throw noSuchRoute();
   const format = negotiate(request, resource.custom !== undefined);
   const options = parseOptions(request.query, verb);
-  const callWith = ({ body, patchType, duplicateFields }: Body): Call =>
-    pipeline.callFor(resource, { ...target, verb, body, patchType, options }, caller, duplicateFields);
+  const callWith = (body: Body): Call =>
+    pipeline.callFor(resource, requestOf(line, verb, options, body), caller, body.duplicateFields);
   if (verb === "watch") return watchResponse(request, callWith({ duplicateFields: [] }), format);
   return gate.laneFor(line).pass(
     () => readBody(request, verb, resource, gate.limits.bodyMs),

@@ -37,14 +37,15 @@ function allPaths(schema: Schema, value: unknown): FieldSet {
   let paths = empty;
   if (isRecord(value) && hasDivisibleFields(schema)) {
     for (const name in value) {
-      const child = allPaths(schemaOfField(schema, name), value[name]);
+      const part = value[name];
+      const child = typeof part === "string" ? LEAF : allPaths(schemaOfField(schema, name), part);
       if (child) paths = paths.with(fieldStep(name), child);
     }
   } else if (hasDivisibleItems(schema)) {
-    for (const [step, items] of itemsByStep(schema, value)) {
+    itemsByStep(schema, value).forEach((items, step) => {
       const child = pathsOfItems(schema, items);
       if (child) paths = paths.with(step, child);
-    }
+    });
   }
   return paths === empty ? LEAF : paths.with(SELF, LEAF).set;
 }

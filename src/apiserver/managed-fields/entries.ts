@@ -62,8 +62,8 @@ function isEntries(value: unknown): value is Entries {
 
 /** The object with these entries, or with none. It is the same object if it has them already. */
 export function withEntries(object: JsonRecord, entries: Entries | undefined): JsonRecord {
-  const { managedFields, ...metadata } = metadataOf(object);
-  if (managedFields === entries) return object;
+  if (metadataOf(object).managedFields === entries) return object;
+  const { managedFields: _, ...metadata } = metadataOf(object);
   return { ...object, metadata: entries === undefined ? metadata : { ...metadata, managedFields: entries } };
 }
 

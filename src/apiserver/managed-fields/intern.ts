@@ -19,6 +19,8 @@ export class Shape {
   readonly #step: string;
   readonly #child: JsonRecord;
   #longer: Map<string, Map<JsonRecord, Shape>> | undefined;
+  /** Most shapes only ever go on in one way, and then this spares the lookups. */
+  #lastLonger: Shape | undefined;
   #set: JsonRecord | undefined;
 
   private constructor(parent: Shape | undefined, step: string, child: JsonRecord) {
@@ -37,7 +39,10 @@ export class Shape {
 
   /** The child must be interned. */
   with(step: string, child: JsonRecord): Shape {
-    return this.#longer?.get(step)?.get(child) ?? this.#extend(step, child);
+    const last = this.#lastLonger;
+    if (last !== undefined && last.#child === child && last.#step === step) return last;
+    this.#lastLonger = this.#longer?.get(step)?.get(child) ?? this.#extend(step, child);
+    return this.#lastLonger;
   }
 
   /** The one set that has these children, with its steps sorted. */

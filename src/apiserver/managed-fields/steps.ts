@@ -13,6 +13,10 @@ const LONGEST_REMEMBERED = 256;
 /** A step is used as a key, and a string that has been one before is much the quicker to look up. */
 const rememberedFieldStep = withCache(4096, (name: string) => `f:${name}`);
 const rememberedText = withCache(4096, (text: string) => stringifyJson(text));
+/** For the usual list, whose items have one key, such as `name`. */
+const rememberedItemStep = withCache(32, (key: string) =>
+  withCache(1024, (text: string) => `k:{${stringifyJson(key)}:${stringifyJson(text)}}`),
+);
 
 export function fieldStep(name: string): string {
   return name.length > LONGEST_REMEMBERED ? `f:${name}` : rememberedFieldStep(name);
@@ -40,6 +44,10 @@ export function itemStep(schema: ListSchema, item: unknown): string {
   if (schema.listType !== "map") return `v:${canonicalJson(item)}`;
   const fields = schema.items.type === "struct" ? schema.items.fields : undefined;
   const names = schema.keys ?? [];
+  const only = names.length === 1 ? names[0] : undefined;
+  const text = only !== undefined && isRecord(item) ? own(item, only) : undefined;
+  if (only !== undefined && typeof text === "string" && text.length <= LONGEST_REMEMBERED)
+    return rememberedItemStep(only)(text);
   let key = "";
   for (const name of names.length > 1 ? names.toSorted() : names) {
     const given = isRecord(item) ? own(item, name) : undefined;

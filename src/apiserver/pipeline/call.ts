@@ -1,7 +1,7 @@
 import type { Encoded } from "../../api/encoded.ts";
 import { keyOfRef } from "../../api/object.ts";
 import type { ListMeta } from "../../api/types/meta-v1.ts";
-import type { RequestContext } from "../context.ts";
+import type { RequestContext, Transaction, WriteContext } from "../context.ts";
 import type { Resource } from "../resource.ts";
 import type { AdmissionChain } from "./admission-chain.ts";
 import type { Storage } from "./storage.ts";
@@ -21,6 +21,11 @@ export type Outcome =
   | { readonly type: "list"; readonly items: readonly Encoded[]; readonly metadata: ListMeta }
   /** Not of the resource's own kind: a Status, a Scale or a token. */
   | { readonly type: "other"; readonly code: number; readonly value: unknown };
+
+export function writeContextOf(call: Call, transaction: Transaction): WriteContext {
+  const { server, user, request, manager, warn, annotate } = call;
+  return { server, user, request, manager, warn, annotate, transaction };
+}
 
 export function nameIn({ request }: Call): string {
   return request.name ?? "";

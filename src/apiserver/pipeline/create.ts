@@ -1,17 +1,21 @@
 import { ApiError, alreadyExists } from "../../api/errors.ts";
 import { isBeingDeleted, type KubeObject, keyOf, keyOfRef, withMetadata } from "../../api/object.ts";
 import { formatTime } from "../../api/time.ts";
+import type { NamedMeta } from "../../api/types/meta-v1.ts";
 import { randomSuffix } from "../../environment/random.ts";
+import { withObject } from "../admission.ts";
+import { withFields } from "../kinds/validation/defaulting.ts";
 import { trackUpdate } from "../managed-fields/track-update.ts";
 import { collectionOf, schemaOf } from "../registry.ts";
 import { admissionOf, mutated } from "./admit.ts";
-import type { Call, Outcome } from "./call.ts";
+import { type Call, type Outcome, writeContextOf } from "./call.ts";
 import { decodeRequest, inPlace, reshape } from "./decode.ts";
 import { validate, writerOf } from "./rules.ts";
 
 /** A generated name must fit a DNS label: 58 characters and a suffix of 5. */
 const LONGEST_GENERATED_PREFIX = 58;
 const NAME_ATTEMPTS = 8;
+const NOT_DELETED = { deletionTimestamp: undefined, deletionGracePeriodSeconds: undefined };
 
 export function create(call: Call): Promise<Outcome> {
   const object = trackedCreate(call, decodeRequest(call, call.resource, undefined));
@@ -20,7 +24,9 @@ export function create(call: Call): Promise<Outcome> {
 
 /** Records that the caller owns all that the new object holds. */
 export function trackedCreate(call: Call, sent: KubeObject): KubeObject {
-  const object = withMetadata(sent, { deletionTimestamp: undefined, deletionGracePeriodSeconds: undefined });
+  const { deletionTimestamp, deletionGracePeriodSeconds } = sent.metadata;
+  const claimsDeletion = deletionTimestamp !== undefined || deletionGracePeriodSeconds !== undefined;
+  const object = claimsDeletion ? withMetadata(sent, NOT_DELETED) : sent;
   const managedFields = trackUpdate(schemaOf(call.resource), undefined, object, writerOf(call));
   return withMetadata(object, { managedFields });
 }
@@ -29,20 +35,21 @@ export function trackedCreate(call: Call, sent: KubeObject): KubeObject {
 export async function insert(call: Call, proposed: KubeObject): Promise<Outcome> {
   const { resource, storage } = call;
   const transaction = storage.begin();
-  const subject = {
+  const name = proposed.metadata.name ?? "";
+  const admission = admissionOf(call, {
     operation: "CREATE",
     body: resource,
-    name: proposed.metadata.name ?? "",
+    name,
+    object: proposed,
     previous: undefined,
-  } as const;
-  const admission = admissionOf(call, { ...subject, object: proposed });
+  });
 
   const admitted = inPlace(call, await mutated(call, admission));
   const fresh = withIdentity(call, admitted);
-  const prepared = resource.prepare?.(fresh, undefined, { ...call, transaction }) ?? fresh;
+  const prepared = resource.prepare?.(fresh, undefined, writeContextOf(call, transaction)) ?? fresh;
   const { object } = reshape(resource, prepared, undefined);
   validate(call, object.metadata.name ? object : withMetadata(object, { name: "" }), undefined);
-  const final = { ...admission, name: object.metadata.name, object };
+  const final = withObject(admission, object, object.metadata.name);
   await call.admission.validate(final);
 
   const lastly = (): void => {
@@ -60,7 +67,7 @@ export async function insert(call: Call, proposed: KubeObject): Promise<Outcome>
 /** Sets what is the server's to set, whatever the client sent. */
 function withIdentity(call: Call, object: KubeObject): KubeObject {
   const { resource, server } = call;
-  const identified = withMetadata(object, {
+  const metadata = withFields<NamedMeta>(object.metadata, {
     name: object.metadata.name || generateName(call, object),
     uid: server.random.uuid(),
     creationTimestamp: formatTime(server.clock.nowMs()),
@@ -69,7 +76,9 @@ function withIdentity(call: Call, object: KubeObject): KubeObject {
     deletionGracePeriodSeconds: undefined,
     selfLink: undefined,
   });
-  return resource.status && !resource.status.keptOnCreate ? { ...identified, status: undefined } : identified;
+  return resource.status && !resource.status.keptOnCreate
+    ? { ...object, metadata, status: undefined }
+    : { ...object, metadata };
 }
 
 function generateName({ resource, server, storage }: Call, { metadata }: KubeObject): string {

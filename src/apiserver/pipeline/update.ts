@@ -2,12 +2,12 @@ import { Encoded } from "../../api/encoded.ts";
 import { conflict, invalidObject, notFound } from "../../api/errors.ts";
 import { invalid } from "../../api/field-errors.ts";
 import { type KubeObject, withMetadata } from "../../api/object.ts";
-import type { Admission } from "../admission.ts";
+import { withObject } from "../admission.ts";
 import { ignoreTimeOnlyChange, trackUpdate } from "../managed-fields/track-update.ts";
 import { schemaOf } from "../registry.ts";
 import { admissionOf, mutated } from "./admit.ts";
 import { requireAccess } from "./authorize.ts";
-import { type Call, keyIn, nameIn, type Outcome } from "./call.ts";
+import { type Call, keyIn, nameIn, type Outcome, writeContextOf } from "./call.ts";
 import { insert, trackedCreate } from "./create.ts";
 import { decodeRequest, inPlace, reshape } from "./decode.ts";
 import { checkPreconditions, isFreeToGo } from "./delete.ts";
@@ -62,13 +62,13 @@ export function checkResourceVersion({ resource }: Call, given: string | undefin
 export async function replace(call: Call, found: Found, proposed: KubeObject): Promise<Outcome> {
   const previous = found.served.object;
   checkResourceVersion(call, proposed.metadata.resourceVersion, previous);
-  const subject = { operation: "UPDATE", body: call.resource, name: nameIn(call), previous } as const;
-  const admission = admissionOf(call, { ...subject, object: proposed });
+  const name = nameIn(call);
+  const admission = admissionOf(call, { operation: "UPDATE", body: call.resource, name, object: proposed, previous });
 
   const admitted = inPlace(call, await mutated(call, admission));
   const transaction = call.storage.begin();
   const object = successorOf(call, previous, admitted, transaction);
-  const final: Admission = { ...admission, object };
+  const final = withObject(admission, object);
   await call.admission.validate(final);
 
   const lastly = (): void => call.admission.commit(final, transaction);
@@ -85,7 +85,7 @@ export function successorOf(
   const { resource } = call;
   const rules = rulesOf(call);
   const confined = withServerMetadata(confinedToRoute(call, next, previous), previous);
-  const prepared = rules.prepare?.(confined, previous, { ...call, transaction }) ?? confined;
+  const prepared = rules.prepare?.(confined, previous, writeContextOf(call, transaction)) ?? confined;
   const shaped = reshape(resource, prepared, previous).object;
   const { generation = 0 } = previous.metadata;
   const isNewGeneration = rules !== resource.status && resource.isNewGeneration?.(shaped, previous);
@@ -105,7 +105,7 @@ export async function save(
   const commit = { found, transaction, lastly, dryRun: call.request.options.dryRun };
   const wasMarked = found.served.object.metadata.deletionTimestamp !== undefined;
   if (!wasMarked || !isFreeToGo(resource, object)) return storage.put(resource, object, commit);
-  resource.deletion?.release?.(object, { ...call, transaction });
+  resource.deletion?.release?.(object, writeContextOf(call, transaction));
   await storage.remove(resource, found, commit);
   return new Encoded(object);
 }

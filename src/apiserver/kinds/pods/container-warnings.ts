@@ -2,15 +2,16 @@ import { Quantity } from "../../../api/quantity.ts";
 import type { Container, ContainerPort, PodSpec } from "../../../api/types/core-v1.ts";
 import { flatEach } from "../validation/fields.ts";
 
-type PlacedPort = ContainerPort & { readonly path: string };
+type HostSide = Pick<ContainerPort, "hostIP" | "hostPort">;
+type PlacedPort = HostSide & { readonly path: string };
 
 /** Nearly always `m` written for `M`. */
-export function fractionalBytes(path: string, amount: string | undefined): string[] {
+export function fractionalBytes(path: string, amount: string | undefined): readonly string[] {
   if (amount === undefined || Quantity.parse(amount).isInteger()) return [];
   return [`${path}: fractional byte value "${amount}" is invalid, must be an integer`];
 }
 
-export function containerWarnings(path: string, container: Container): string[] {
+export function containerWarnings(path: string, container: Container): readonly string[] {
   const { limits, requests } = container.resources ?? {};
   return [
     ...fractionalBytes(`${path}.resources.limits[memory]`, limits?.memory),
@@ -22,8 +23,8 @@ export function containerWarnings(path: string, container: Container): string[] 
 }
 
 /** Defining a variable again is deliberate when the new value builds on the old, or the old one has been used. */
-function hiddenVariables(path: string, { env }: Container): string[] {
-  if (env === undefined || env.length < 2) return [];
+function hiddenVariables(path: string, { env }: Container): readonly string[] {
+  if (env === undefined || new Set(env.map(({ name }) => name)).size === env.length) return [];
   const unused = new Set<string>();
   return flatEach(path, env, (itemPath, { name, value = "" }) => {
     const isHidden = unused.has(name) && (value === `$(${name})` || !value.includes(`$(${name})`));
@@ -36,7 +37,7 @@ function hiddenVariables(path: string, { env }: Container): string[] {
 }
 
 /** A pod's containers share one network, so their ports are compared with each other. */
-export function portWarnings(path: string, spec: PodSpec): string[] {
+export function portWarnings(path: string, spec: PodSpec): readonly string[] {
   const firstByNumber = new Map<string, PlacedPort>();
   const firstByName = new Map<string, string>();
   const ofPort = (portPath: string, port: ContainerPort): string[] => {
@@ -44,7 +45,7 @@ export function portWarnings(path: string, spec: PodSpec): string[] {
     const warnings = hostIP && !hostPort ? [`${portPath}: hostIP set without hostPort`] : [];
     const twin = firstByNumber.get(`${containerPort}/${protocol}`);
     const clash = twin && clashOf(port, twin);
-    if (twin === undefined) firstByNumber.set(`${containerPort}/${protocol}`, { ...port, path: portPath });
+    if (twin === undefined) firstByNumber.set(`${containerPort}/${protocol}`, { hostIP, hostPort, path: portPath });
     else if (clash) warnings.push(`${portPath}: ${clash} port definition with ${twin.path}`);
     const namesake = name && firstByName.get(name);
     if (namesake)
@@ -54,7 +55,7 @@ export function portWarnings(path: string, spec: PodSpec): string[] {
     else if (name) firstByName.set(name, portPath);
     return warnings;
   };
-  const ofContainer = (containerPath: string, { ports }: Container): string[] =>
+  const ofContainer = (containerPath: string, { ports }: Container): readonly string[] =>
     flatEach(`${containerPath}.ports`, ports, ofPort);
   return [
     ...flatEach(`${path}.initContainers`, spec.initContainers, ofContainer),
@@ -62,7 +63,7 @@ export function portWarnings(path: string, spec: PodSpec): string[] {
   ];
 }
 
-function clashOf(a: ContainerPort, b: ContainerPort): string | undefined {
+function clashOf(a: HostSide, b: HostSide): string | undefined {
   if (a.hostIP === b.hostIP && a.hostPort === b.hostPort) return "duplicate";
   if (!a.hostPort || !b.hostPort) return "overlapping";
   return a.hostPort === b.hostPort && !(a.hostIP && b.hostIP) ? "dangerously ambiguous" : undefined;

@@ -6,6 +6,7 @@ import type {
   Volume,
   VolumeProjection,
 } from "../../../api/types/core-v1.ts";
+import type { JsonRecord } from "../../../api/values.ts";
 import { defaultClaimSpec } from "../storage/claim-spec.ts";
 import { editEach, editIfSet, withDefaults, withFields } from "../validation/defaulting.ts";
 import { defaultPullPolicy } from "./image.ts";
@@ -41,9 +42,8 @@ export function defaultVolume(volume: Volume): Volume {
 
 /** The names of the sources that are set, such as `emptyDir`. A valid volume has one. */
 export function sourcesOf(volume: Volume): string[] {
-  return Object.entries(volume)
-    .filter(([field, value]) => field !== "name" && value !== undefined)
-    .map(([field]) => field);
+  const fields: JsonRecord = volume;
+  return Object.keys(fields).filter((field) => field !== "name" && fields[field] !== undefined);
 }
 
 export function ifSetDefault<T extends object>(source: T | undefined, defaults: Partial<T>): T | undefined {

@@ -22,27 +22,32 @@ export const OLD_VOLUMES: Readonly<Record<string, string>> = {
 };
 
 export function volumeWarnings(path: string, volume: Volume): string[] {
-  const { name, configMap, secret, downwardAPI, projected, ephemeral } = volume;
-  const storage = ephemeral?.volumeClaimTemplate?.spec.resources?.requests?.storage;
-  const sources = projected?.sources ?? [];
+  const storage = volume.ephemeral?.volumeClaimTemplate?.spec.resources?.requests?.storage;
   return [
     ...sourcesOf(volume).flatMap((source) => {
       const fate = own(OLD_VOLUMES, source);
       return fate ? [`${path}.${source === "storageos" ? "storageOS" : source}: ${fate}`] : [];
     }),
     ...fractionalBytes(`${path}.ephemeral.volumeClaimTemplate.spec.resources.requests[storage]`, storage),
-    ...overlaps(`volume "${name}" (ConfigMap "${configMap?.name}")`, configMap?.items),
-    ...overlaps(`volume "${name}" (Secret "${secret?.secretName}")`, secret?.items),
-    ...overlaps(`volume "${name}" (DownwardAPI)`, downwardAPI?.items),
-    ...overlaps(`volume "${name}" (Projected)`, projected && projectedFiles(projected)),
-    ...(sources.some((source) => Object.keys(source).length === 0)
-      ? [`volume "${name}" (Projected) has no sources provided`]
-      : []),
+    ...fileWarnings(volume).map((warning) => `volume "${volume.name}" ${warning}`),
   ];
 }
 
+function fileWarnings({ configMap, secret, downwardAPI, projected }: Volume): readonly string[] {
+  if (configMap) return overlaps(`(ConfigMap "${configMap.name}")`, configMap.items);
+  if (secret) return overlaps(`(Secret "${secret.secretName}")`, secret.items);
+  if (downwardAPI) return overlaps("(DownwardAPI)", downwardAPI.items);
+  return projected ? projectedWarnings(projected) : [];
+}
+
 /** Nearly every pod shares the source that carries its service account's token. */
-const projectedFiles = withCache(4, ({ sources }: ProjectedVolumeSource) => (sources ?? []).flatMap(filesOf));
+const projectedWarnings = withCache(4, ({ sources }: ProjectedVolumeSource): readonly string[] => {
+  const hasEmptySource = sources?.some((source) => Object.keys(source).length === 0);
+  return [
+    ...overlaps("(Projected)", sources?.flatMap(filesOf)),
+    ...(hasEmptySource ? ["(Projected) has no sources provided"] : []),
+  ];
+});
 
 function filesOf({ configMap, secret, downwardAPI, serviceAccountToken }: VolumeProjection): File[] {
   const from = (source: string, items: readonly File[] = []): File[] => items.map(({ path }) => ({ path, source }));
@@ -54,7 +59,7 @@ function filesOf({ configMap, secret, downwardAPI, serviceAccountToken }: Volume
 }
 
 /** One file overwrites another, or is where another needs a directory. */
-function overlaps(volume: string, files: readonly File[] | undefined): string[] {
+function overlaps(label: string, files: readonly File[] | undefined): string[] {
   if (files === undefined || files.length < 2) return [];
   const shown = ({ path, source }: File): string => (source ? `"${path}" (${source})` : `"${path}"`);
   const compared = files.slice(0, MAX_FILES_COMPARED);
@@ -62,7 +67,7 @@ function overlaps(volume: string, files: readonly File[] | undefined): string[] 
   for (const [index, file] of compared.entries()) {
     for (const earlier of compared.slice(0, index)) {
       if (!holds(earlier, file) && !holds(file, earlier)) continue;
-      warnings.push(`${volume}: overlapping paths: ${shown(file)} with ${shown(earlier)}`);
+      warnings.push(`${label}: overlapping paths: ${shown(file)} with ${shown(earlier)}`);
     }
   }
   return warnings;

@@ -23,7 +23,7 @@ const OLD_SECCOMP = 'non-functional in v1.27+; use the "seccompProfile" field in
 export function hostnameWarnings(
   name: string,
   consequence = "this is used in Pod names and hostnames, which can result in surprising behavior",
-): string[] {
+): readonly string[] {
   const problems = dnsLabelProblems(name);
   return problems.length === 0
     ? []
@@ -31,7 +31,7 @@ export function hostnameWarnings(
 }
 
 /** `prefix` is empty for a pod, and for a template is its path and a dot. */
-export function podWarnings(prefix: string, template: PodTemplateSpec): string[] {
+export function podWarnings(prefix: string, template: PodTemplateSpec): readonly string[] {
   const { spec } = template;
   const path = `${prefix}spec`;
   return [
@@ -58,7 +58,7 @@ function repeated<Key extends string>(
   path: string,
   items: readonly { readonly [key in Key]?: string }[] | undefined,
   key: Key,
-): string[] {
+): readonly string[] {
   if (items === undefined) return [];
   const seen = new Set<string | undefined>();
   return flatEach(path, items, (itemPath, item) =>
@@ -66,8 +66,9 @@ function repeated<Key extends string>(
   );
 }
 
-function annotationWarnings(path: string, { metadata, spec }: PodTemplateSpec): string[] {
-  return Object.entries(metadata?.annotations ?? {}).flatMap(([key, value]) => {
+function annotationWarnings(path: string, { metadata, spec }: PodTemplateSpec): readonly string[] {
+  if (metadata?.annotations === undefined) return [];
+  return Object.entries(metadata.annotations).flatMap(([key, value]) => {
     const warning = own(OLD_ANNOTATIONS, key) ?? profileWarning(key, value, spec);
     return warning === undefined ? [] : [`${path}[${key}]: ${warning}`];
   });
@@ -85,7 +86,11 @@ function profileWarning(key: string, value: string, spec: PodSpec): string | und
   return 'deprecated since v1.30; use the "appArmorProfile" field instead';
 }
 
-function placementWarnings(path: string, { nodeSelector, affinity, topologySpreadConstraints }: PodSpec): string[] {
+function placementWarnings(
+  path: string,
+  { nodeSelector, affinity, topologySpreadConstraints }: PodSpec,
+): readonly string[] {
+  if (!nodeSelector && !affinity && !topologySpreadConstraints) return [];
   const nodePath = `${path}.affinity.nodeAffinity`;
   const terms = affinity?.nodeAffinity?.[REQUIRED]?.nodeSelectorTerms;
   return [
@@ -105,7 +110,7 @@ function placementWarnings(path: string, { nodeSelector, affinity, topologySprea
   ];
 }
 
-function termWarnings(path: string, { matchExpressions }: NodeSelectorTerm): string[] {
+function termWarnings(path: string, { matchExpressions }: NodeSelectorTerm): readonly string[] {
   return flatEach(`${path}.matchExpressions`, matchExpressions, (itemPath, { key, values }) => [
     ...oldLabel(`${itemPath}.key`, key),
     ...flatEach(`${itemPath}.values`, values, (valuePath, value) =>
@@ -114,12 +119,12 @@ function termWarnings(path: string, { matchExpressions }: NodeSelectorTerm): str
   ]);
 }
 
-function oldLabel(path: string, key: string): string[] {
+function oldLabel(path: string, key: string): readonly string[] {
   const advice = own(OLD_NODE_LABELS, key);
   return advice === undefined ? [] : [`${path}: ${key} is ${advice}`];
 }
 
-function podAffinityWarnings(path: string, affinity: PodAffinity | undefined): string[] {
+function podAffinityWarnings(path: string, affinity: PodAffinity | undefined): readonly string[] {
   if (affinity === undefined) return [];
   return [
     ...flatEach(`${path}.${REQUIRED}`, affinity[REQUIRED], nullSelector),
@@ -129,6 +134,6 @@ function podAffinityWarnings(path: string, affinity: PodAffinity | undefined): s
   ];
 }
 
-function nullSelector(path: string, { labelSelector }: { readonly labelSelector?: unknown }): string[] {
+function nullSelector(path: string, { labelSelector }: { readonly labelSelector?: unknown }): readonly string[] {
   return labelSelector ? [] : [`${path}.labelSelector: a null labelSelector results in matching no pod`];
 }

@@ -8,6 +8,7 @@ export type Validator<T> = (path: string, value: T) => FieldErrors;
 
 /** Shared, so that a check that passes allocates nothing. */
 export const VALID: FieldErrors = [];
+const NO_FINDINGS: readonly never[] = [];
 
 export const MAX_INT32 = 2 ** 31 - 1;
 
@@ -51,14 +52,22 @@ export function flatEach<T, Finding>(
   path: string,
   items: readonly T[] | undefined,
   inspect: (path: string, item: T, index: number) => readonly Finding[],
-): Finding[] {
-  const findings: Finding[] = [];
+): readonly Finding[] {
+  if (items === undefined) return NO_FINDINGS;
+  let findings: Finding[] | undefined;
   let index = 0;
-  for (const item of items ?? []) {
-    for (const finding of inspect(`${path}[${index}]`, item, index)) findings.push(finding);
+  for (const item of items) {
+    const found = inspect(`${path}[${index}]`, item, index);
+    if (found.length > 0) findings = appended(findings, found);
     index++;
   }
-  return findings;
+  return findings ?? NO_FINDINGS;
+}
+
+function appended<Finding>(findings: Finding[] | undefined, more: readonly Finding[]): Finding[] {
+  const all = findings ?? [];
+  for (const finding of more) all.push(finding);
+  return all;
 }
 
 /** Spares a check the objects that have passed it before. It must depend on nothing but the object. */
@@ -78,9 +87,13 @@ export function eachEntry<T>(
   validate: (key: string, value: T) => FieldErrors,
 ): FieldErrors {
   if (map === undefined) return VALID;
-  const errors: FieldError[] = [];
-  for (const [key, value] of Object.entries(map)) for (const error of validate(key, value)) errors.push(error);
-  return errors;
+  let errors: FieldError[] | undefined;
+  for (const key in map) {
+    const value = map[key];
+    const found = value === undefined ? VALID : validate(key, value);
+    if (found.length > 0) errors = appended(errors, found);
+  }
+  return errors ?? VALID;
 }
 
 /** Applies a rule such as `dnsLabelProblems` to a text that is set. Each problem becomes one error. */

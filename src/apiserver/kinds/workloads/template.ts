@@ -37,7 +37,7 @@ export function withoutDisabledPodFields<T extends { readonly spec: Pick<Templat
 }
 
 /** An update is warned about only if it changes the spec. */
-export function templateWarnings(object: TemplateHolder, previous: TemplateHolder | undefined): string[] {
+export function templateWarnings(object: TemplateHolder, previous: TemplateHolder | undefined): readonly string[] {
   const { template } = object.spec;
   return template === undefined || object.spec === previous?.spec ? [] : podWarnings("spec.template.", template);
 }

@@ -12,15 +12,19 @@ export type Mode = "enforce" | "warn" | "audit";
 /** A level at a version, which is `latest` or such as `v1.30`. */
 export type Standard = { readonly level: string; readonly version: string };
 
-const PREFIX = "pod-security.kubernetes.io/";
+const LABELS: Readonly<Record<Mode, Record<keyof Standard, string>>> = {
+  enforce: { level: "pod-security.kubernetes.io/enforce", version: "pod-security.kubernetes.io/enforce-version" },
+  audit: { level: "pod-security.kubernetes.io/audit", version: "pod-security.kubernetes.io/audit-version" },
+  warn: { level: "pod-security.kubernetes.io/warn", version: "pod-security.kubernetes.io/warn-version" },
+};
 const MODES: readonly Mode[] = ["enforce", "audit", "warn"];
 const LEVELS = ["privileged", "baseline", "restricted"];
 const VERSION = /^(latest|v1\.(0|[1-9][0-9]*))$/;
 
 /** Undefined stands for the privileged level, which allows everything. */
 export function standardOf(labels: Labels | undefined, mode: Mode): Standard | undefined {
-  const level = labels?.[PREFIX + mode];
-  const version = labels?.[`${PREFIX}${mode}-version`];
+  const level = labels?.[LABELS[mode].level];
+  const version = labels?.[LABELS[mode].version];
   if (level === undefined && mode === "warn") {
     // Otherwise a Deployment would be accepted in silence, and only its pods refused.
     const enforced = standardOf(labels, "enforce");
@@ -45,7 +49,7 @@ export function validatePolicyLabels(labels: Labels | undefined): FieldErrors {
     return value === undefined || isValid(value) ? [] : [invalid(`metadata.labels[${key}]`, value, detail)];
   };
   return MODES.flatMap((mode) => [
-    ...check(PREFIX + mode, (level) => LEVELS.includes(level), `must be one of ${LEVELS.join(", ")}`),
-    ...check(`${PREFIX}${mode}-version`, (version) => VERSION.test(version), 'must be "latest" or "v1.x"'),
+    ...check(LABELS[mode].level, (level) => LEVELS.includes(level), `must be one of ${LEVELS.join(", ")}`),
+    ...check(LABELS[mode].version, (version) => VERSION.test(version), 'must be "latest" or "v1.x"'),
   ]);
 }

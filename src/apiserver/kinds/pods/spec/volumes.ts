@@ -2,6 +2,7 @@ import { disallowed, duplicate, invalid, required } from "../../../../api/field-
 import { dnsLabelProblems, dnsSubdomainProblems } from "../../../../api/names.ts";
 import { Quantity } from "../../../../api/quantity.ts";
 import type { EmptyDirVolumeSource, EphemeralVolumeSource, Volume } from "../../../../api/types/core-v1.ts";
+import { withCache } from "../../../../environment/bounded-map.ts";
 import { validateClaimSpec } from "../../storage/claim-spec.ts";
 import {
   disallowedIf,
@@ -84,6 +85,8 @@ const SOURCES: readonly Source[] = [
   source("ephemeral", validateEphemeral),
 ];
 
+const sourcesNamed = withCache(64, (names: string) => SOURCES.filter(({ name }) => names.split(",").includes(name)));
+
 /** Only the volumes without a fault are `usable`, so a mount of a faulty one is reported too. */
 export function validateVolumes(
   path: string,
@@ -110,8 +113,7 @@ export function validateVolumes(
 }
 
 function validateSource(path: string, volume: Volume): FieldErrors {
-  const names = sourcesOf(volume);
-  const [first, ...others] = SOURCES.filter(({ name }) => names.includes(name));
+  const [first, ...others] = sourcesNamed(sourcesOf(volume).join());
   if (first === undefined) return [required(path, "must specify a volume type")];
   return [
     ...first.validate(path, volume),
