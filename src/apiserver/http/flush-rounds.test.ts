@@ -1,19 +1,40 @@
 import { expect, test } from "vitest";
 import { FlushRounds } from "./flush-rounds.ts";
 
-test("a stream that becomes due during a round, or in the rest after it, is flushed in the next", async () => {
+test.each([1, 5])("streams with %i events each are flushed once and in order, late comers last", async (events) => {
   const rounds = new FlushRounds();
   const flushed = [];
+  const flushing = (name, then) => () => {
+    flushed.push(name);
+    then?.();
+    return events;
+  };
   await new Promise((resolve) => {
-    rounds.add(() => rounds.add(() => resolve(flushed.push("late"))));
-    for (let stream = 0; stream < 50; stream++) rounds.add(() => flushed.push(stream));
+    rounds.add(flushing("first", () => rounds.add(flushing("late", resolve))));
+    for (let stream = 0; stream < 50; stream++) rounds.add(flushing(stream));
   });
-  expect(flushed).toEqual([...Array(50).keys(), "late"]);
+  expect(flushed).toEqual(["first", ...Array(50).keys(), "late"]);
 });
 
-test("only the very same pieces share their bytes", () => {
+test.each([
+  { streams: 20, turns: 1 },
+  { streams: 200, turns: 10 },
+  { streams: 4800, turns: 16 },
+])("$streams streams are flushed over $turns turns of the event loop", async ({ streams, turns }) => {
   const rounds = new FlushRounds();
-  const [a, b, c] = ["a", "b", "c"].map((text) => Buffer.from(text));
-  expect(rounds.join([a, b])).toBe(rounds.join([a, b]));
-  expect([[a, c], [a, c, b], [a]].map((pieces) => String(rounds.join(pieces)))).toEqual(["ac", "acb", "a"]);
+  let seen = 0;
+  let isNewTurn = true;
+  const flush = (resolve) => {
+    if (isNewTurn) {
+      seen++;
+      isNewTurn = false;
+      queueMicrotask(() => {
+        isNewTurn = true;
+      });
+    }
+    resolve();
+    return 1;
+  };
+  await Promise.all(Array.from({ length: streams }, () => new Promise((resolve) => rounds.add(() => flush(resolve)))));
+  expect(seen).toBe(turns);
 });

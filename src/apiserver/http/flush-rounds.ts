@@ -1,43 +1,42 @@
-/** About what one write to a stream costs, whatever it holds. */
-const REST_PER_STREAM_MS = 0.075;
-const LONGEST_REST_MS = 25;
+const STREAMS_PER_ROUND = 20;
+/** With very many streams the rounds grow instead, so that none waits for more than about this many. */
+const MOST_ROUNDS_OF_WAIT = 16;
+const REST_PER_BUSY_STREAM_MS = 0.15;
+const LONGEST_REST_MS = 3;
+
+/** Writes out what a stream holds, and returns how many events that was. */
+type Flush = () => number;
 
 /**
- * Decides when watches write out their events. All those of one commit batch leave together, at once. But after a
- * round that wrote to many streams comes a rest about as long, so that in a burst each write carries many events and
- * the writers keep their share of the processor: 200 streams rest for 15 ms, and a dozen do not rest.
+ * Decides when watches write out their events. A write to a stream costs about the same whatever it holds. So streams
+ * take turns, a round at a time, with requests served in between. A round that finds a burst under way is followed by a
+ * rest, in which more events gather for each write: 200 streams then go round in 30 ms, and six do not rest at all.
  */
 export class FlushRounds {
-  #due = new Set<() => void>();
+  readonly #due: Flush[] = [];
+  #roundSize = STREAMS_PER_ROUND;
   #restsUntilMs = 0;
-  #lastJoin: { readonly pieces: readonly Buffer[]; readonly joined: Buffer } | undefined;
+  #isBooked = false;
 
-  add(flush: () => void): void {
-    if (this.#due.size === 0) this.#book();
-    this.#due.add(flush);
+  add(flush: Flush): void {
+    this.#due.push(flush);
+    this.#roundSize = Math.max(this.#roundSize, Math.ceil(this.#due.length / MOST_ROUNDS_OF_WAIT));
+    if (!this.#isBooked) this.#book(process.nextTick);
   }
 
-  /** Watches of the same objects send the same bytes in a round, and so share one copy. */
-  join(pieces: readonly Buffer[]): Buffer {
-    const last = this.#lastJoin;
-    if (last?.pieces.length === pieces.length && last.pieces.every((piece, index) => piece === pieces[index])) {
-      return last.joined;
-    }
-    this.#lastJoin = { pieces, joined: Buffer.concat(pieces) };
-    return this.#lastJoin.joined;
-  }
-
-  #book(): void {
+  #book(soon: (action: () => void) => void): void {
+    this.#isBooked = true;
     const restMs = this.#restsUntilMs - performance.now();
-    if (restMs < 1) process.nextTick(() => this.#run());
+    if (restMs < 1) soon(() => this.#run());
     else setTimeout(() => this.#run(), restMs);
   }
 
   #run(): void {
-    const due = this.#due;
-    this.#due = new Set();
-    for (const flush of due) flush();
-    this.#lastJoin = undefined;
-    this.#restsUntilMs = performance.now() + Math.min(due.size * REST_PER_STREAM_MS, LONGEST_REST_MS);
+    let busyStreams = 0;
+    for (const flush of this.#due.splice(0, this.#roundSize)) if (flush() > 1) busyStreams++;
+    this.#restsUntilMs = performance.now() + Math.min(busyStreams * REST_PER_BUSY_STREAM_MS, LONGEST_REST_MS);
+    this.#isBooked = false;
+    if (this.#due.length > 0) this.#book(setImmediate);
+    else this.#roundSize = STREAMS_PER_ROUND;
   }
 }

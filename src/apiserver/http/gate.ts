@@ -34,7 +34,7 @@ function tooBusy(): ApiError {
  * must not take many.
  */
 function requestsPerTurn(backlog: number): number {
-  return Math.max(8, Math.floor(backlog / 2));
+  return Math.max(4, Math.floor(backlog / 2));
 }
 
 export function isHeartbeat({

@@ -2,7 +2,7 @@ import { type IncomingHttpHeaders, type IncomingMessage, type OutgoingHttpHeader
 import { createSecureServer, type Http2SecureServer, type ServerHttp2Stream } from "node:http2";
 import type { Socket } from "node:net";
 import { type Duplex, PassThrough, Readable } from "node:stream";
-import { TLSSocket } from "node:tls";
+import { DEFAULT_CIPHERS, TLSSocket } from "node:tls";
 import { messageOf } from "../../environment/errors.ts";
 import type { Logger } from "../../environment/log.ts";
 import { IdleConnections } from "./idle-connections.ts";
@@ -26,6 +26,8 @@ const MAX_CONNECTION_MEMORY_MB = 1024;
 const MAX_HEADER_BYTES = 1024 * 1024;
 const HANDSHAKE_TIMEOUT_MS = 10_000;
 const KEEP_ALIVE_PROBE_MS = 30_000;
+/** Node's own list, led by the suite that Kubernetes prefers too, which costs the least. */
+const CIPHERS = `TLS_AES_128_GCM_SHA256:${DEFAULT_CIPHERS}`;
 const USUAL_HEADERS: OutgoingHttpHeaders = { "cache-control": "no-cache, private" };
 
 function peerOf(socket: Socket | undefined): Peer {
@@ -83,6 +85,7 @@ export class Listener {
     this.#idle = new IdleConnections(options.idleMs);
     this.#server = createSecureServer({
       ...options.tls,
+      ciphers: CIPHERS,
       requestCert: true,
       rejectUnauthorized: false,
       allowHTTP1: true,
@@ -117,7 +120,7 @@ export class Listener {
 
   /** Takes effect for new connections. */
   useCertificate(tls: ListenerOptions["tls"]): void {
-    this.#server.setSecureContext(tls);
+    this.#server.setSecureContext({ ...tls, ciphers: CIPHERS });
   }
 
   /** Hangs up on every client. */

@@ -4,6 +4,7 @@ import { stringifyJson } from "../../api/json.ts";
 import { statusOf } from "../../api/status.ts";
 import type { Call } from "../pipeline/call.ts";
 import { type ChangeType, prepareWatch, type Watch, type WatchSink } from "../pipeline/watch.ts";
+import { linesOf, type UnsentEvent } from "./event-lines.ts";
 import { FlushRounds } from "./flush-rounds.ts";
 import type { BodyWriter, HttpRequest, HttpResponse } from "./message.ts";
 import { type Format, notAcceptable } from "./negotiate.ts";
@@ -23,32 +24,16 @@ const WRITE_BYTES = 64 * 1024;
 /** One for the process, since its servers share the processor. */
 const flushRounds = new FlushRounds();
 
-const opening = (type: string): Buffer => Buffer.from(`{"type":"${type}","object":`);
-const OPENINGS = {
-  ADDED: opening("ADDED"),
-  MODIFIED: opening("MODIFIED"),
-  DELETED: opening("DELETED"),
-  BOOKMARK: opening("BOOKMARK"),
-  ERROR: opening("ERROR"),
-};
-const CLOSING = Buffer.from("}\n");
-
-/** Events wait as references to bytes that every watcher shares, so a slow client costs no copies. */
-type Unsent = {
-  readonly type: keyof typeof OPENINGS;
-  readonly content: Pick<Encoded, "json">;
-  readonly isLive: boolean;
-};
-
 /** Writes a watch as one JSON event per line, no faster than the client reads. Its timers are the socket's: real. */
 class WatchStream implements WatchSink {
   readonly #call: Call;
   readonly #format: Format;
   readonly #out: Writable;
-  #unsent: Unsent[] = [];
+  #unsent: UnsentEvent[] = [];
   #next = 0;
-  /** Of the events that count as falling behind, which those sent at the start do not. */
-  readonly #behind = { events: 0, bytes: 0 };
+  /** How many of the unsent events tell the state at the start. They come first, and do not count as falling behind. */
+  #initialEvents = 0;
+  #bytesBehind = 0;
   #hasStarted = false;
   #isFlushDue = false;
   #isEnding = false;
@@ -111,32 +96,35 @@ class WatchStream implements WatchSink {
     this.#sendValue("BOOKMARK", { kind, apiVersion, metadata: { resourceVersion: String(revision), annotations } });
   }
 
-  #sendValue(type: Unsent["type"], value: unknown): void {
+  #sendValue(type: UnsentEvent["type"], value: unknown): void {
     this.#send(type, { json: Buffer.from(stringifyJson(value)) });
   }
 
-  #count({ content }: Unsent, sign: 1 | -1): void {
-    this.#behind.events += sign;
-    this.#behind.bytes += sign * content.json.length;
-  }
-
-  #send(type: Unsent["type"], content: Unsent["content"]): void {
-    if (this.#isEnding || this.#out.destroyed) return;
-    const event = { type, content, isLive: this.#hasStarted };
-    this.#unsent.push(event);
-    if (event.isLive) this.#count(event, 1);
-    if (this.#behind.events > MAX_UNSENT_EVENTS || this.#behind.bytes > MAX_UNSENT_BYTES) {
+  #send(type: UnsentEvent["type"], content: UnsentEvent["content"]): void {
+    if (this.#isEnding) return;
+    this.#unsent.push({ type, content });
+    if (this.#hasStarted) this.#bytesBehind += content.json.length;
+    else this.#initialEvents++;
+    const eventsBehind = this.#unsent.length - this.#next - this.#initialEvents;
+    if (eventsBehind > MAX_UNSENT_EVENTS || this.#bytesBehind > MAX_UNSENT_BYTES) {
+      this.#isEnding = true;
       this.#unsent = [];
       this.#out.destroy();
     } else if (!this.#isFlushDue) {
       this.#isFlushDue = true;
-      flushRounds.add(() => this.#flush());
+      flushRounds.add(() => this.#takeTurn());
     }
+  }
+
+  #takeTurn(): number {
+    const events = this.#unsent.length - this.#next;
+    this.#isFlushDue = false;
+    this.#flush();
+    return events;
   }
 
   #flush(): void {
     const out = this.#out;
-    this.#isFlushDue = false;
     if (out.destroyed || out.writableEnded) return;
     while (this.#next < this.#unsent.length && !out.writableNeedDrain) out.write(this.#takeBytes());
     const isEmpty = this.#next === this.#unsent.length;
@@ -149,14 +137,15 @@ class WatchStream implements WatchSink {
   }
 
   #takeBytes(): Buffer {
-    const pieces: Buffer[] = [];
+    const first = this.#next;
     let bytes = 0;
-    for (let event = this.#unsent[this.#next]; event && bytes < WRITE_BYTES; event = this.#unsent[++this.#next]) {
-      pieces.push(OPENINGS[event.type], event.content.json, CLOSING);
-      bytes += event.content.json.length;
-      if (event.isLive) this.#count(event, -1);
+    for (let event = this.#unsent[first]; event && bytes < WRITE_BYTES; event = this.#unsent[++this.#next]) {
+      const { length } = event.content.json;
+      bytes += length;
+      if (this.#initialEvents > 0) this.#initialEvents--;
+      else this.#bytesBehind -= length;
     }
-    return flushRounds.join(pieces);
+    return linesOf(this.#unsent.slice(first, this.#next));
   }
 }
 

@@ -36,6 +36,11 @@ function partitionOf({ resource, request }: Call, tests: readonly FieldTest[]): 
   return test ?? (request.namespace === undefined ? undefined : { read: readNamespace, value: request.namespace });
 }
 
+function passesAll(tests: readonly FieldTest[], object: KubeObject): boolean {
+  for (const { read, equals, value } of tests) if ((read(object) === value) !== equals) return false;
+  return true;
+}
+
 export function filterOf(call: Call): Filter {
   const { resource, request } = call;
   const { labelSelector, fieldSelector } = request.options;
@@ -44,8 +49,7 @@ export function filterOf(call: Call): Filter {
   if (request.name !== undefined) fields.push({ field: "metadata.name", equals: true, value: request.name });
   const tests = fields.map(({ field, equals, value }) => ({ read: readerOf(resource, field), equals, value }));
   const matches = (object: KubeObject): boolean =>
-    tests.every(({ read, equals, value }) => (read(object) === value) === equals) &&
-    matchesRequirements(labels, object.metadata.labels);
+    passesAll(tests, object) && matchesRequirements(labels, object.metadata.labels);
   return {
     name: fields.find(({ field, equals }) => field === "metadata.name" && equals)?.value,
     matches: labels.length + fields.length > 0 ? matches : undefined,

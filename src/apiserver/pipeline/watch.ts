@@ -68,7 +68,7 @@ export async function prepareWatch(call: Call): Promise<(sink: WatchSink) => Wat
     }
 
     /** To a watch with a selector, an object that starts to match is added, and one that stops is deleted. */
-    function sendChange(type: ChangeType, [current, previous]: readonly Encoded[]): void {
+    function sendChange(type: ChangeType, current: Encoded | undefined, previous: Encoded | undefined): void {
       if (current === undefined) return;
       const matchesNow = matches(current.object);
       const matchedBefore = previous === undefined ? matchesNow : matches(previous.object);
@@ -83,9 +83,13 @@ export async function prepareWatch(call: Call): Promise<(sink: WatchSink) => Wat
     function receive({ type, entry, previous }: StoreEvent): void {
       if (entry.revision <= fromRevision) return;
       if (request.namespace !== undefined && entry.object.metadata.namespace !== request.namespace) return;
-      const entries = type === "MODIFIED" && previous && filter.matches ? [entry, previous] : [entry];
+      const former = type === "MODIFIED" && filter.matches ? previous : undefined;
       try {
-        inTurn(storage.serve(resource, entries), (objects) => sendChange(type, objects));
+        if (resource.conversion === undefined) sendChange(type, entry, former);
+        else
+          inTurn(storage.serve(resource, former ? [entry, former] : [entry]), ([now, before]) =>
+            sendChange(type, now, before),
+          );
       } catch (error) {
         stop(error);
       }
