@@ -4,6 +4,7 @@ import type { ApiRequest } from "../api/request.ts";
 import type { RawRequest, RawResponse, Transport } from "../client/transport.ts";
 import { wireTransport } from "../client/wire.ts";
 import type { Clock } from "../environment/clock.ts";
+import { onAbort } from "../environment/lifetime.ts";
 import { isHeartbeat } from "./http/gate.ts";
 import { splitTarget } from "./http/message.ts";
 import type { Router } from "./http/router.ts";
@@ -93,10 +94,7 @@ export function localTransport(server: Server, user: User, manager: string, warn
         caughtUp() {},
         end: ended.settle,
       });
-      signal.addEventListener("abort", watch.stop);
-      // A listener may have aborted the signal during the first events.
-      if (signal.aborted) watch.stop();
-      return ended.promise.finally(() => signal.removeEventListener("abort", watch.stop));
+      return ended.promise.finally(onAbort(signal, watch.stop));
     },
   };
 }

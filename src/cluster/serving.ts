@@ -1,5 +1,6 @@
 import { addressAt, expectCidr, formatIp } from "../api/ip.ts";
 import { Listener } from "../apiserver/http/listener.ts";
+import type { HttpRequest, HttpResponse } from "../apiserver/http/message.ts";
 import type { ApiServer } from "../apiserver/server.ts";
 import type { Connection } from "../client/http-transport.ts";
 import { sleep } from "../environment/clock.ts";
@@ -31,17 +32,19 @@ export async function serve(server: ApiServer, port: ApiPort, credentials: Crede
   const issue = (): Promise<[KeyPair, KeyPair]> =>
     Promise.all([issueServingCertificate(credentials, hostsOf(server, port)), issueAdminCertificate(credentials)]);
   let [serving, admin] = await issue();
-  const listener = new Listener({
-    tls: { cert: serving.certificate, key: serving.key, ca },
-    idleMs: server.gate.limits.idleMs,
-    handle: (request) => server.router.handleRemote(request),
-    log,
+  let tls = { cert: serving.certificate, key: serving.key, ca };
+  /** Made for the first connection, which a cluster that is used only from its own process never gets. */
+  let listener: Listener | undefined;
+  port.open((socket) => {
+    const handle = (request: HttpRequest): Promise<HttpResponse> => server.router.handleRemote(request);
+    listener ??= new Listener({ tls, idleMs: server.gate.limits.idleMs, handle, log });
+    listener.accept(socket);
   });
-  port.open((socket) => listener.accept(socket));
 
   async function renew(onRenewal: () => Promise<void>): Promise<void> {
     const [renewed, renewedAdmin] = await issue();
-    listener.useCertificate({ cert: renewed.certificate, key: renewed.key, ca });
+    tls = { cert: renewed.certificate, key: renewed.key, ca };
+    listener?.useCertificate(tls);
     admin = renewedAdmin;
     await onRenewal();
     // Last, so that the next check tries again if the kubeconfig could not be written.
@@ -65,7 +68,7 @@ export async function serve(server: ApiServer, port: ApiPort, credentials: Crede
     },
     close() {
       port.close();
-      listener.close();
+      listener?.close();
     },
   };
 }

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { onAbort } from "./lifetime.ts";
 
 export type Cancel = () => void;
 
@@ -39,11 +40,11 @@ export function sleep(clock: Clock, delayMs: number, signal: AbortSignal): Promi
   return new Promise((resolve) => {
     const finish = (): void => {
       cancel();
-      signal.removeEventListener("abort", finish);
+      detach();
       resolve();
     };
     const cancel = clock.after(delayMs, finish);
-    signal.addEventListener("abort", finish);
+    const detach = onAbort(signal, finish);
   });
 }
 

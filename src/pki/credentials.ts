@@ -33,6 +33,9 @@ const RENEW_AFTER_FRACTION = 0.8;
 
 type NewKey = { readonly privateKey: KeyObject; readonly publicKey: Buffer; readonly pem: string };
 
+/** Parsing a key takes longer than signing with it. */
+const issuers = new WeakMap<KeyPair, Issuer>();
+
 export async function createKey(): Promise<NewKey> {
   const { privateKey, publicKey } = await promisify(generateKeyPair)("ec", { namedCurve: "P-256" });
   return {
@@ -53,7 +56,10 @@ export async function createCredentials(): Promise<Credentials> {
 
 export async function createAuthority(commonName: string): Promise<KeyPair> {
   const { privateKey, publicKey, pem } = await createKey();
-  return { certificate: signItself({ name: encodeSubject({ commonName }), publicKey, privateKey }), key: pem };
+  const issuer = { name: encodeSubject({ commonName }), publicKey, privateKey };
+  const authority = { certificate: signItself(issuer), key: pem };
+  issuers.set(authority, issuer);
+  return authority;
 }
 
 /** It keeps its name and its key, so the old certificate and the new one each vouch for all that either has signed. */
@@ -81,9 +87,13 @@ export async function issueCertificate(ca: KeyPair, order: CertificateOrder): Pr
 }
 
 export function issuerOf(ca: KeyPair): Issuer {
+  const known = issuers.get(ca);
+  if (known) return known;
   const [block] = pemBlocks(ca.certificate);
   if (block === undefined) throw new Error("The certificate authority's certificate is not in PEM.");
-  return { ...holderOf(block.bytes), privateKey: createPrivateKey(ca.key) };
+  const issuer = { ...holderOf(block.bytes), privateKey: createPrivateKey(ca.key) };
+  issuers.set(ca, issuer);
+  return issuer;
 }
 
 /** In real time, which is what the other end of a TLS connection goes by. */

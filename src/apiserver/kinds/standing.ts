@@ -5,6 +5,7 @@ import type { ResourceType } from "../../api/resource-type.ts";
 import { deepEqual } from "../../api/values.ts";
 import { sleep } from "../../environment/clock.ts";
 import { messageOf } from "../../environment/errors.ts";
+import { onAbort } from "../../environment/lifetime.ts";
 import type { ServerContext } from "../context.ts";
 
 const RETRY_MS = 10_000;
@@ -59,7 +60,7 @@ async function keepOne(object: Standing, server: ServerContext): Promise<void> {
   const { namespace, name } = object.ref;
   let deleted = false;
   let wake = (): void => {};
-  signal.addEventListener("abort", () => wake(), { once: true });
+  onAbort(signal, () => wake());
   reader.onChange(object.type, (current, previous) => {
     if (current || previous?.metadata.name !== name || previous.metadata.namespace !== namespace) return;
     deleted = true;

@@ -1,6 +1,7 @@
 import { Encoded } from "../../api/encoded.ts";
 import { expired } from "../../api/errors.ts";
 import { withMetadata } from "../../api/object.ts";
+import { onAbort } from "../../environment/lifetime.ts";
 import type { StoreEvent } from "../../store/collection.ts";
 import type { Call } from "./call.ts";
 import { filterOf } from "./filter.ts";
@@ -45,7 +46,7 @@ export async function prepareWatch(call: Call): Promise<(sink: WatchSink) => Wat
       isOver = true;
       stopListening();
       stopFollowingRegistry();
-      server.signal.removeEventListener("abort", end);
+      stopFollowingServer();
       sink.end(error);
     }
 
@@ -108,7 +109,7 @@ export async function prepareWatch(call: Call): Promise<(sink: WatchSink) => Wat
     const stopFollowingRegistry = server.registry.onChange(() => {
       if (server.registry.find(resource.type) !== resource) stop();
     });
-    server.signal.addEventListener("abort", end);
+    const stopFollowingServer = server.signal.aborted ? () => {} : onAbort(server.signal, end);
     try {
       if (server.signal.aborted) stop();
       else if (sendsState) sendState();

@@ -1,7 +1,8 @@
-import { matchesSelector } from "../../api/labels.ts";
+import { matchesSelector, type Selector } from "../../api/labels.ts";
 import { keyOf } from "../../api/object.ts";
 import { type ClusterRole, ClusterRoles, type PolicyRule } from "../../api/types/rbac-v1.ts";
 import { deepEqual } from "../../api/values.ts";
+import { withCache } from "../../environment/bounded-map.ts";
 import { type Action, update } from "../../reconcile/actions.ts";
 import type { Component } from "../../reconcile/component.ts";
 import { defineController } from "../../reconcile/controller.ts";
@@ -29,6 +30,10 @@ export const roleAggregationController: Component = defineController<Observed>({
   },
 });
 
+const identityOf = withCache(2048, ({ verbs, apiGroups, resources, resourceNames, nonResourceURLs }: PolicyRule) =>
+  JSON.stringify([verbs, apiGroups, resources, resourceNames, nonResourceURLs]),
+);
+
 function plan({ role, roles }: Observed): Action[] {
   const rules = gatheredRules(role, roles);
   if (deepEqual(rules, role.rules ?? [])) return [];
@@ -40,17 +45,16 @@ function plan({ role, roles }: Observed): Action[] {
  * copied, so a change needs one write per role, and roles that select each other cannot keep a removed rule alive.
  */
 function gatheredRules(target: ClusterRole, roles: readonly ClusterRole[]): PolicyRule[] {
-  const byName = roles.toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+  const selectedBy = (selector: Selector): ClusterRole[] =>
+    roles
+      .filter(({ metadata }) => matchesSelector(selector, metadata.labels))
+      .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
   const visited = new Set<ClusterRole>();
   const rulesOf = (role: ClusterRole): readonly PolicyRule[] => {
     if (visited.has(role)) return [];
     visited.add(role);
     if (!role.aggregationRule) return role.rules ?? [];
-    return (role.aggregationRule.clusterRoleSelectors ?? [])
-      .flatMap((selector) => byName.filter(({ metadata }) => matchesSelector(selector, metadata.labels)))
-      .flatMap(rulesOf);
+    return (role.aggregationRule.clusterRoleSelectors ?? []).flatMap(selectedBy).flatMap(rulesOf);
   };
-  const identityOf = ({ verbs, apiGroups, resources, resourceNames, nonResourceURLs }: PolicyRule): string =>
-    JSON.stringify([verbs, apiGroups, resources, resourceNames, nonResourceURLs]);
   return [...new Map(rulesOf(target).map((rule) => [identityOf(rule), rule])).values()];
 }
