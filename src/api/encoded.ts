@@ -14,6 +14,8 @@ import { isList, isRecord } from "./values.ts";
 export class Encoded {
   readonly object: KubeObject;
   #json: Buffer | undefined;
+  #isRead = false;
+  #size = 0;
   #metadataAt = 0;
   #afterVersionAt = 0;
 
@@ -22,13 +24,13 @@ export class Encoded {
   }
 
   get json(): Buffer {
-    this.#json ??= this.#encode();
-    return this.#json;
+    this.#isRead = true;
+    return this.#bytes();
   }
 
-  /** The size of the JSON, or 0 as long as nobody has asked for it. */
+  /** The size of the JSON, or 0 as long as it has never been made. */
   get encodedBytes(): number {
-    return this.#json?.length ?? 0;
+    return this.#size;
   }
 
   /** The JSON from `"metadata"` on. After an opening brace, it is an item of a built-in kind's list. */
@@ -38,8 +40,22 @@ export class Encoded {
 
   /** The JSON without the resourceVersion, which a store keeps beside the bytes and not in them. */
   get unversioned(): readonly Buffer[] {
-    const { json } = this;
+    const json = this.#bytes();
     return [json.subarray(0, this.#metadataAt + METADATA_OPENING.length), json.subarray(this.#afterVersionAt)];
+  }
+
+  /**
+   * Lets go of JSON that only the disk has asked for, as with most that components write. Besides its memory, each 64 MB
+   * that is kept outside the heap costs a full garbage collection.
+   */
+  forgetUnreadJson(): void {
+    if (!this.#isRead) this.#json = undefined;
+  }
+
+  #bytes(): Buffer {
+    this.#json ??= this.#encode();
+    this.#size = this.#json.length;
+    return this.#json;
   }
 
   #encode(): Buffer {

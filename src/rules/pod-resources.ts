@@ -1,5 +1,6 @@
 import { toMillis, toUnits } from "../api/quantity.ts";
 import type { Container, ContainerStatus, Pod, PodSpec } from "../api/types/core-v1.ts";
+import { withCache } from "../environment/bounded-map.ts";
 
 /** Amounts by resource name: `cpu` in millicores, everything else in whole units. Zero amounts are left out. */
 export type Amounts = ReadonlyMap<string, number>;
@@ -12,7 +13,12 @@ export const NO_AMOUNTS: Amounts = new Map();
 
 // Keyed by identity, which is safe because objects are never changed.
 const parsedLists = new WeakMap<ResourceList, Amounts>();
-const specTotals = { requests: new WeakMap<PodSpec, Amounts>(), limits: new WeakMap<PodSpec, Amounts>() };
+/** Bounded, since a weak map with an entry for each of 150,000 pods slows down every garbage collection. */
+const specTotals = { requests: totalsCache("requests"), limits: totalsCache("limits") };
+
+function totalsCache(side: Side): (spec: PodSpec) => Amounts {
+  return withCache(1024, (spec: PodSpec) => total(spec, side, (container) => amountsOf(container.resources?.[side])));
+}
 
 export function amountsOf(list: ResourceList | undefined): Amounts {
   if (list === undefined) return NO_AMOUNTS;
@@ -37,7 +43,7 @@ function nonZeroAmount(list: ResourceList | undefined, name: string): number | u
 }
 
 export function addAmounts(a: Amounts, b: Amounts): Amounts {
-  return combine(a, b, (x, y) => x + y);
+  return a.size === 0 ? b : combine(a, b, (x, y) => x + y);
 }
 
 export function subtractAmounts(a: Amounts, b: Amounts): Amounts {
@@ -86,20 +92,12 @@ export function podRequests(pod: Pod): Amounts {
 
 /** What a spec asks for, whatever its pod has been given so far. */
 export function specRequests(spec: PodSpec): Amounts {
-  return cachedTotal(spec, "requests");
+  return specTotals.requests(spec);
 }
 
 /** The sum of the limits that are set. A container without one adds nothing. */
 export function podLimits(pod: Pod): Amounts {
-  return cachedTotal(pod.spec, "limits");
-}
-
-function cachedTotal(spec: PodSpec, side: Side): Amounts {
-  const cached = specTotals[side].get(spec);
-  if (cached) return cached;
-  const amounts = total(spec, side, (container) => amountsOf(container.resources?.[side]));
-  specTotals[side].set(spec, amounts);
-  return amounts;
+  return specTotals.limits(pod.spec);
 }
 
 /**

@@ -20,7 +20,7 @@ export const HISTORY_BYTES = 64 * 1024 * 1024;
 
 /**
  * `bytes` is the size of the version that the change replaced, which only the history keeps alive. It is not encoded just
- * to be weighed: one that has been on a disk or on the wire has its JSON already.
+ * to be weighed: one that has been on a disk or on the wire has been measured already.
  */
 type Remembered = { readonly event: StoreEvent; readonly atMs: number; readonly bytes: number };
 

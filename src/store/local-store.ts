@@ -36,6 +36,7 @@ export class LocalStore implements Store {
   /** The newest write to each key that is not yet durable, by collection and key. */
   readonly #pending = new Map<string, Map<string, Write>>();
   #queued: Commit[] = [];
+  #lastWritten: readonly Write[] = [];
   #lastAssigned: number;
   #lastCommit: Promise<unknown> | undefined;
   #writing: Promise<void> | undefined;
@@ -97,11 +98,13 @@ export class LocalStore implements Store {
     while (this.#queued.length > 0) {
       // Everything that this turn of the event loop writes goes into one batch.
       await nextTurn();
+      // By now the last batch's writers and watchers have taken what they want.
+      for (const { entry } of this.#lastWritten) entry.forgetUnreadJson();
       const batch = this.#queued;
       this.#queued = [];
       try {
-        const writes = batch.flatMap((commit) => commit.writes);
-        await this.#disk?.write(writes, this.#lastAssigned);
+        this.#lastWritten = batch.flatMap((commit) => commit.writes);
+        await this.#disk?.write(this.#lastWritten, this.#lastAssigned);
         for (const commit of batch) this.#publish(commit);
         if (this.#trouble !== undefined) this.#environment.log.warn("writing to the store again");
         this.#trouble = undefined;

@@ -3,9 +3,9 @@ import { methodNotAllowed, noSuchRoute } from "../../api/errors.ts";
 import { stringifyJson } from "../../api/json.ts";
 import { KUBERNETES_VERSION } from "../../api/version.ts";
 import type { ServerContext } from "../context.ts";
+import { bytesResponse } from "../http/bytes.ts";
 import { type HttpRequest, type HttpResponse, jsonResponse } from "../http/message.ts";
 import { parseAccept } from "../http/negotiate.ts";
-import { bytesResponse } from "../http/render.ts";
 import type { User } from "../identity.ts";
 import type { OpenApi, OpenApiAnswer } from "../openapi/openapi.ts";
 import type { Route, ServerPart } from "../part.ts";
@@ -29,7 +29,7 @@ function cacheableResponse(request: HttpRequest, { contentType, body, etag }: Op
   const headers = { etag, vary: "Accept" };
   if (request.headers["if-none-match"] === etag) return { status: 304, headers };
   const bytes = Buffer.from(body.buffer, body.byteOffset, body.byteLength);
-  return bytesResponse(request, 200, { ...headers, "content-type": contentType }, [bytes]);
+  return bytesResponse(request, 200, { ...headers, "content-type": contentType }, bytes);
 }
 
 function wantsAggregated({ headers: { accept = "" } }: HttpRequest): boolean {

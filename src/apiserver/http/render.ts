@@ -1,6 +1,3 @@
-import type { OutgoingHttpHeaders } from "node:http";
-import { pipeline, Readable } from "node:stream";
-import { createGzip } from "node:zlib";
 import type { Encoded } from "../../api/encoded.ts";
 import { ApiError } from "../../api/errors.ts";
 import { MAX_SERVED_NESTING, parseJson, stringifyJson } from "../../api/json.ts";
@@ -13,18 +10,17 @@ import type { Logger } from "../../environment/log.ts";
 import type { Call, Outcome } from "../pipeline/call.ts";
 import { SCALE_COLUMNS } from "../pipeline/scale.ts";
 import type { Resource } from "../resource.ts";
+import { type Bytes, bytesResponse, joined, wholeIfUnder } from "./bytes.ts";
 import type { HttpRequest, HttpResponse } from "./message.ts";
 import type { Format } from "./negotiate.ts";
 import { indented, MAX_INDENTED_BYTES, wantsIndented } from "./pretty.ts";
 import { viewOfList, viewOfObject } from "./views.ts";
 
-/** Smaller answers are not worth compressing. */
-const GZIP_FROM_BYTES = 128 * 1024;
-/** A long list goes out in chunks of about this size, so that it is never copied whole. */
-const CHUNK_BYTES = 256 * 1024;
 /** All the warnings of one answer fit in this many characters; the rest are dropped. */
 const WARNING_BUDGET = 4096;
 
+const JSON_HEADERS = { "content-type": "application/json" };
+const NOTHING = Buffer.alloc(0);
 const COMMA = Buffer.from(",");
 const OPEN = Buffer.from("{");
 const COMMA_OPEN = Buffer.from(",{");
@@ -34,27 +30,30 @@ export function listKindOf({ listKind, type }: Resource): string {
   return listKind ?? `${type.kind}List`;
 }
 
-/** A list is its items' own bytes, joined. Those of a built-in kind are cut to leave out the kind. */
-function listPieces(resource: Resource, items: readonly Encoded[], listMetadata: ListMeta): Buffer[] {
+/**
+ * A list is its items' own bytes, joined. Those of a built-in kind are cut to leave out the kind. Each is fetched when
+ * its turn comes, so a long list never holds up other requests.
+ */
+function* listPieces(resource: Resource, items: readonly Encoded[], listMetadata: ListMeta): Iterable<Buffer> {
   const metadata = resource.custom ? { continue: "", ...listMetadata } : listMetadata;
   const head = stringifyJson({ kind: listKindOf(resource), apiVersion: resource.type.apiVersion, metadata });
-  const pieces: Buffer[] = [Buffer.from(`${head.slice(0, -1)},"items":[`)];
+  yield Buffer.from(`${head.slice(0, -1)},"items":[`);
+  const [first, later] = resource.custom ? [NOTHING, COMMA] : [OPEN, COMMA_OPEN];
+  let opening = first;
   for (const item of items) {
-    const isFirst = pieces.length === 1;
-    if (!resource.custom) pieces.push(isFirst ? OPEN : COMMA_OPEN, item.fromMetadata);
-    else if (isFirst) pieces.push(item.json);
-    else pieces.push(COMMA, item.json);
+    yield opening;
+    yield resource.custom ? item.json : item.fromMetadata;
+    opening = later;
   }
-  pieces.push(LIST_END);
-  return pieces;
+  yield LIST_END;
 }
 
-function jsonPieces({ resource, server }: Call, outcome: Outcome, { view }: Format): readonly Buffer[] {
-  const whole = (value: unknown): Buffer[] => [Buffer.from(`${stringifyJson(value)}\n`)];
+function jsonBytes({ resource, server }: Call, outcome: Outcome, { view }: Format): Bytes {
+  const whole = (value: unknown): Buffer => Buffer.from(`${stringifyJson(value)}\n`);
   const viewer = view && { view, resource, nowMs: server.clock.nowMs() };
   switch (outcome.type) {
     case "object":
-      return viewer ? whole(viewOfObject(outcome.encoded.object, viewer)) : [outcome.encoded.json];
+      return viewer ? whole(viewOfObject(outcome.encoded.object, viewer)) : outcome.encoded.json;
     case "list": {
       if (viewer === undefined) return listPieces(resource, outcome.items, outcome.metadata);
       const objects = outcome.items.map(({ object }) => object);
@@ -69,44 +68,6 @@ function jsonPieces({ resource, server }: Call, outcome: Outcome, { view }: Form
   }
 }
 
-function* inChunks(pieces: readonly Buffer[]): Iterable<Buffer> {
-  let start = 0;
-  let bytes = 0;
-  for (const [index, piece] of pieces.entries()) {
-    bytes += piece.length;
-    if (bytes < CHUNK_BYTES && index < pieces.length - 1) continue;
-    yield Buffer.concat(pieces.slice(start, index + 1), bytes);
-    start = index + 1;
-    bytes = 0;
-  }
-}
-
-function lengthOf(pieces: readonly Buffer[]): number {
-  return pieces.reduce((sum, piece) => sum + piece.length, 0);
-}
-
-/** Sends a body that is in memory, compressed if it is large and the client can take that. */
-export function bytesResponse(
-  request: HttpRequest,
-  status: number,
-  headers: OutgoingHttpHeaders,
-  pieces: readonly Buffer[],
-): HttpResponse {
-  const length = lengthOf(pieces);
-  if (length < GZIP_FROM_BYTES)
-    return { status, headers, body: pieces.length === 1 ? pieces[0] : Buffer.concat(pieces, length) };
-  const compresses = /\bgzip\b/.test(String(request.headers["accept-encoding"] ?? ""));
-  return {
-    status,
-    headers: compresses ? { ...headers, "content-encoding": "gzip", vary: "Accept-Encoding" } : headers,
-    body(out) {
-      const stages = compresses ? [createGzip({ level: 1, chunkSize: CHUNK_BYTES })] : [];
-      // The only failure is a client that went away, which needs no report.
-      pipeline([Readable.from(inChunks(pieces), { objectMode: false }), ...stages, out], () => {});
-    },
-  };
-}
-
 export async function render(
   request: HttpRequest,
   call: Call,
@@ -114,15 +75,19 @@ export async function render(
   format: Format,
 ): Promise<HttpResponse> {
   const status = outcome.type === "list" ? 200 : outcome.code;
-  const pieces = jsonPieces(call, outcome, format);
+  const json = jsonBytes(call, outcome, format);
   if (!format.isYaml) {
-    const isIndented = wantsIndented(request) && lengthOf(pieces) <= MAX_INDENTED_BYTES;
-    const json = isIndented ? [Buffer.from(indented(Buffer.concat(pieces).toString()))] : pieces;
-    return bytesResponse(request, status, { "content-type": "application/json" }, json);
+    return bytesResponse(request, status, JSON_HEADERS, wantsIndented(request) ? indentedIfShort(json) : json);
   }
   const { stringifyYaml } = await import("../../api/yaml.ts");
-  const yaml = stringifyYaml(parseJson(Buffer.concat(pieces).toString(), MAX_SERVED_NESTING));
-  return bytesResponse(request, status, { "content-type": "application/yaml" }, [Buffer.from(yaml)]);
+  const yaml = stringifyYaml(parseJson(joined(json).toString(), MAX_SERVED_NESTING));
+  return bytesResponse(request, status, { "content-type": "application/yaml" }, Buffer.from(yaml));
+}
+
+function indentedIfShort(json: Bytes): Bytes {
+  const gathered = wholeIfUnder(MAX_INDENTED_BYTES, json);
+  const isShort = Buffer.isBuffer(gathered) && gathered.length <= MAX_INDENTED_BYTES;
+  return isShort ? Buffer.from(indented(gathered.toString())) : gathered;
 }
 
 /** Anything but an ApiError is a bug of ours: the log gets the stack and the client a 500. */
