@@ -6,7 +6,8 @@ import { Script } from "node:vm";
 
 const url = new URL("../dist/program.cjs", import.meta.url);
 const script = new Script(readFileSync(url, "utf8"), { filename: "program.cjs" });
-process.on("exit", () => writeFileSync(new URL("program.bytecode", url), script.createCachedData()));
+const bytecode = new URL(`${process.version}-${process.platform}-${process.arch}.bytecode`, url);
+process.on("exit", () => writeFileSync(bytecode, script.createCachedData()));
 
 process.argv.push("run", "--runtime", "simulated", "--", process.execPath, "--version");
 script.runInThisContext()(createRequire(url), url.href);

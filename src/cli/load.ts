@@ -8,8 +8,9 @@ import { Script } from "node:vm";
 
 function runPrecompiled(): void {
   const url = new URL("./program.cjs", import.meta.url);
-  const bytecode = new URL("./program.bytecode", import.meta.url);
-  // The engine takes only bytecode of its own version and flags. Given any other, it compiles the source as usual.
+  // A package may have been built elsewhere. The engine checks the flags that bytecode was made with, and compiles the
+  // source if they differ, but it would take that of another processor or of a Node with other patches, and might crash.
+  const bytecode = new URL(`./${process.version}-${process.platform}-${process.arch}.bytecode`, import.meta.url);
   const cachedData = existsSync(bytecode) ? readFileSync(bytecode) : undefined;
   const script = new Script(readFileSync(url, "utf8"), { filename: "program.cjs", cachedData });
   const program: (require: NodeJS.Require, moduleUrl: string) => void = script.runInThisContext();
