@@ -1,9 +1,10 @@
 import { type Cluster, Clusters } from "../../api/fleet/cluster.ts";
-import { bindingRefOf, bindingTypeIn, REPLICA_BOUNDS } from "../../api/fleet/names.ts";
+import { bindingRefOf, bindingTypeIn } from "../../api/fleet/names.ts";
 import { ClusterOverridePolicies, OverridePolicies } from "../../api/fleet/policy.ts";
 import type { Binding } from "../../api/fleet/work.ts";
 import type { KubeObject } from "../../api/object.ts";
 import type { Client } from "../../client/client.ts";
+import { demandOf } from "../../fleet/placement/demand.ts";
 import type { PlacementPlan } from "../../fleet/placement/input.ts";
 import { inputFor } from "../../fleet/placement/place.ts";
 import { planPlacement } from "../../fleet/placement/plan.ts";
@@ -24,19 +25,14 @@ function findBinding(hub: Client, { kind, metadata }: KubeObject): Promise<Bindi
 
 /** The verdict and the assignment are the hub's own. The reasons come from running its placement on today's clusters. */
 function livePlacement(binding: Binding, clusters: readonly Cluster[]): LivePlacement {
-  const { metadata, spec, status } = binding;
+  const { spec, status } = binding;
   const input = inputFor({
-    uid: spec.resource.uid ?? "",
-    resource: spec.resource,
-    placement: spec.placement ?? {},
-    replicas: spec.replicas,
-    resourceRequest: spec.replicaRequirements?.resourceRequest,
+    ...demandOf(binding),
     clusters,
     previous: spec.clusters ?? [],
     evicting: (spec.gracefulEvictionTasks ?? []).map(({ fromCluster }) => fromCluster),
     fresh: false,
     affinityName: status?.schedulerObservingAffinityName,
-    bounds: metadata.annotations?.[REPLICA_BOUNDS],
   });
   const condition = findCondition(status?.conditions, "Scheduled");
   const scheduled = spec.placement === undefined || condition?.status === "True";

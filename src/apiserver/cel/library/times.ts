@@ -1,8 +1,8 @@
+import { DAY_MS } from "../../../api/duration.ts";
 import { type Overload, overload } from "../overload.ts";
 import { Duration, NANOS_PER_MS, NANOS_PER_SECOND, Timestamp } from "../time.ts";
 import { fail } from "../values.ts";
 
-const DAY_MS = 86_400_000;
 /** Looking up a named zone takes as long as about this many plain steps. */
 const NAMED_ZONE_COST = 200;
 

@@ -129,7 +129,8 @@ function warnOfOrphans(job: Job, { request, warn }: WriteContext): Job {
   const choice = valueAt(request.body, ["propagationPolicy"]) ?? valueAt(request.body, ["orphanDependents"]);
   if (choice === undefined) {
     warn(
-      "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to remove them or set propagationPolicy=Orphan to suppress this warning",
+      "child pods are preserved by default when jobs are deleted; " +
+        "set propagationPolicy=Background to remove them or set propagationPolicy=Orphan to suppress this warning",
     );
   }
   return job;
