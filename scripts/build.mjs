@@ -23,7 +23,7 @@ const forNode = {
 
 await build({
   ...forNode,
-  entryPoints: { index: "src/cluster/index.ts", cli: "src/cli/load.ts" },
+  entryPoints: { index: "src/cluster/index.ts", cli: "src/cli/load.ts", precompiled: "src/cli/precompiled.ts" },
   outdir: "dist",
   splitting: true,
   format: "esm",

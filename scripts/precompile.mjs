@@ -1,4 +1,4 @@
-// Leaves the command line as one script, dist/program.cjs, with its bytecode beside it. src/cli/load.ts runs them.
+// Leaves the command line as one script, dist/program.cjs, with its bytecode beside it. src/cli/precompiled.ts runs them.
 import { spawnSync } from "node:child_process";
 import { build } from "esbuild";
 
@@ -13,8 +13,8 @@ export async function precompile(options) {
     entryNames: "program",
     outExtension: { ".js": ".cjs" },
     format: "cjs",
-    banner: { js: "(function (require, moduleUrl) {" },
-    footer: { js: "})" },
+    banner: { js: "(function (require, moduleUrl) { const module = {};" },
+    footer: { js: "return module.exports; })" },
     define: { "import.meta.url": "moduleUrl" },
     // A module that is imported dynamically still runs only then.
     supported: { "dynamic-import": false },
@@ -22,6 +22,7 @@ export async function precompile(options) {
 
   const rehearsal = spawnSync(process.execPath, ["scripts/rehearse.mjs"], {
     timeout: REHEARSAL_TIMEOUT_MS,
+    killSignal: "SIGKILL",
     encoding: "utf8",
   });
   // A sandbox may forbid listening on loopback. That costs some speed, and is no reason to refuse an install.

@@ -10,4 +10,6 @@ function report(error: unknown): void {
   process.exitCode = 1;
 }
 
-createProgram().parseAsync().catch(report);
+export async function main(): Promise<void> {
+  await createProgram().parseAsync().catch(report);
+}
