@@ -1,6 +1,6 @@
 import { toMillis, toUnits } from "../api/quantity.ts";
 import type { Container, ContainerStatus, Pod, PodSpec } from "../api/types/core-v1.ts";
-import { withCache } from "../environment/bounded-map.ts";
+import { withWeakCache } from "../environment/bounded-map.ts";
 
 /** Amounts by resource name: `cpu` in millicores, everything else in whole units. Zero amounts are left out. */
 export type Amounts = ReadonlyMap<string, number>;
@@ -13,11 +13,12 @@ export const NO_AMOUNTS: Amounts = new Map();
 
 // Keyed by identity, which is safe because objects are never changed.
 const parsedLists = new WeakMap<ResourceList, Amounts>();
-/** Bounded, since a weak map with an entry for each of 150,000 pods slows down every garbage collection. */
 const specTotals = { requests: totalsCache("requests"), limits: totalsCache("limits") };
 
 function totalsCache(side: Side): (spec: PodSpec) => Amounts {
-  return withCache(1024, (spec: PodSpec) => total(spec, side, (container) => amountsOf(container.resources?.[side])));
+  return withWeakCache(1024, (spec: PodSpec) =>
+    total(spec, side, (container) => amountsOf(container.resources?.[side])),
+  );
 }
 
 export function amountsOf(list: ResourceList | undefined): Amounts {

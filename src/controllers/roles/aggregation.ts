@@ -2,7 +2,7 @@ import { matchesSelector, type Selector } from "../../api/labels.ts";
 import { keyOf } from "../../api/object.ts";
 import { type ClusterRole, ClusterRoles, type PolicyRule } from "../../api/types/rbac-v1.ts";
 import { deepEqual } from "../../api/values.ts";
-import { withCache } from "../../environment/bounded-map.ts";
+import { withWeakCache } from "../../environment/bounded-map.ts";
 import { type Action, update } from "../../reconcile/actions.ts";
 import type { Component } from "../../reconcile/component.ts";
 import { defineController } from "../../reconcile/controller.ts";
@@ -30,7 +30,7 @@ export const roleAggregationController: Component = defineController<Observed>({
   },
 });
 
-const identityOf = withCache(2048, ({ verbs, apiGroups, resources, resourceNames, nonResourceURLs }: PolicyRule) =>
+const identityOf = withWeakCache(2048, ({ verbs, apiGroups, resources, resourceNames, nonResourceURLs }: PolicyRule) =>
   JSON.stringify([verbs, apiGroups, resources, resourceNames, nonResourceURLs]),
 );
 
