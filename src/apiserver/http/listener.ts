@@ -26,9 +26,15 @@ const MAX_CONNECTION_MEMORY_MB = 1024;
 const MAX_HEADER_BYTES = 1024 * 1024;
 const HANDSHAKE_TIMEOUT_MS = 10_000;
 const KEEP_ALIVE_PROBE_MS = 30_000;
-/** Node's own list, led by the suite that Kubernetes prefers too, which costs the least. */
-const CIPHERS = `TLS_AES_128_GCM_SHA256:${DEFAULT_CIPHERS}`;
+/** Kubernetes prefers this suite too. */
+const CHEAPEST_CIPHER = "TLS_AES_128_GCM_SHA256";
 const USUAL_HEADERS: OutgoingHttpHeaders = { "cache-control": "no-cache, private" };
+
+/** Those that Node allows, which `--tls-cipher-list` may have narrowed, with the cheapest first if it is among them. */
+function ciphers(): string {
+  const isAllowed = DEFAULT_CIPHERS.split(":").includes(CHEAPEST_CIPHER);
+  return isAllowed ? `${CHEAPEST_CIPHER}:${DEFAULT_CIPHERS}` : DEFAULT_CIPHERS;
+}
 
 function peerOf(socket: Socket | undefined): Peer {
   const address = socket?.remoteAddress ?? "";
@@ -85,7 +91,7 @@ export class Listener {
     this.#idle = new IdleConnections(options.idleMs);
     this.#server = createSecureServer({
       ...options.tls,
-      ciphers: CIPHERS,
+      ciphers: ciphers(),
       requestCert: true,
       rejectUnauthorized: false,
       allowHTTP1: true,
@@ -120,7 +126,7 @@ export class Listener {
 
   /** Takes effect for new connections. */
   useCertificate(tls: ListenerOptions["tls"]): void {
-    this.#server.setSecureContext({ ...tls, ciphers: CIPHERS });
+    this.#server.setSecureContext({ ...tls, ciphers: ciphers() });
   }
 
   /** Hangs up on every client. */
