@@ -20,12 +20,12 @@ export function duplicateFields(text: string, value: unknown): string[] {
   return mostKeysIn(text) === countKeys(value) ? [] : scanForDuplicates(text);
 }
 
-/** A key's colon follows its quote or white space. So does one in a string now and then, which makes this too high. */
+/** A key's colon follows its closing quote or white space. So does one in a string now and then, which makes this too high. */
 function mostKeysIn(text: string): number {
   let count = 0;
   for (let at = text.indexOf(":"); at !== -1; at = text.indexOf(":", at + 1)) {
     const before = text.charCodeAt(at - 1);
-    if (before === QUOTE || before <= SPACE) count++;
+    if (before === QUOTE ? !isEscaped(text, at - 1) : before <= SPACE) count++;
   }
   return count;
 }
@@ -74,11 +74,15 @@ function scanForDuplicates(text: string): string[] {
 
 function closingQuote(text: string, opening: number): number {
   for (let at = text.indexOf('"', opening + 1); at !== -1; at = text.indexOf('"', at + 1)) {
-    let backslashes = 0;
-    while (text.charCodeAt(at - backslashes - 1) === BACKSLASH) backslashes++;
-    if (backslashes % 2 === 0) return at;
+    if (!isEscaped(text, at)) return at;
   }
   return text.length;
+}
+
+function isEscaped(text: string, at: number): boolean {
+  let backslashes = 0;
+  while (text.charCodeAt(at - backslashes - 1) === BACKSLASH) backslashes++;
+  return backslashes % 2 === 1;
 }
 
 function pathOf(open: readonly OpenValue[]): string {

@@ -55,7 +55,7 @@ export function bytesResponse(
     headers: compresses ? { ...headers, "content-encoding": "gzip", vary: "Accept-Encoding" } : headers,
     body(out) {
       const stages = compresses ? [createGzip({ level: 1, chunkSize: CHUNK_BYTES })] : [];
-      // The only failure is a client that went away, which needs no report.
+      // A client that went away needs no report, and whoever makes the pieces reports their failures.
       pipeline([Readable.from(body, { objectMode: false }), ...stages, out], () => {});
     },
   };

@@ -4,13 +4,13 @@ const MOST_ROUNDS_OF_WAIT = 16;
 const REST_PER_BUSY_STREAM_MS = 0.15;
 const LONGEST_REST_MS = 3;
 
-/** Writes out what a stream holds, and returns how many events that was. */
+/** Writes out what a stream holds, and returns how many events it wrote. It never throws. */
 type Flush = () => number;
 
 /**
  * Decides when watches write out their events. A write to a stream costs about the same whatever it holds. So streams
  * take turns, a round at a time, with requests served in between. A round that finds a burst under way is followed by a
- * rest, in which more events gather for each write: 200 streams then go round in 30 ms, and six do not rest at all.
+ * rest, in which more events gather for each write. The fewer the busy streams, the shorter the rest: a handful get none.
  */
 export class FlushRounds {
   readonly #due: Flush[] = [];

@@ -48,6 +48,15 @@ function* listPieces(resource: Resource, items: readonly Encoded[], listMetadata
   yield LIST_END;
 }
 
+/** Once the first pieces have gone out, a failure can only cut the answer short, so the log must tell of it. */
+function* logged(pieces: Iterable<Buffer>, log: Logger): Iterable<Buffer> {
+  try {
+    yield* pieces;
+  } catch (error) {
+    throw asApiError(error, log);
+  }
+}
+
 function jsonBytes({ resource, server }: Call, outcome: Outcome, { view }: Format): Bytes {
   const whole = (value: unknown): Buffer => Buffer.from(`${stringifyJson(value)}\n`);
   const viewer = view && { view, resource, nowMs: server.clock.nowMs() };
@@ -55,7 +64,7 @@ function jsonBytes({ resource, server }: Call, outcome: Outcome, { view }: Forma
     case "object":
       return viewer ? whole(viewOfObject(outcome.encoded.object, viewer)) : outcome.encoded.json;
     case "list": {
-      if (viewer === undefined) return listPieces(resource, outcome.items, outcome.metadata);
+      if (viewer === undefined) return logged(listPieces(resource, outcome.items, outcome.metadata), server.log);
       const objects = outcome.items.map(({ object }) => object);
       return whole(viewOfList(objects, outcome.metadata, viewer));
     }

@@ -2,6 +2,7 @@ import type { Writable } from "node:stream";
 import type { Encoded } from "../../api/encoded.ts";
 import { stringifyJson } from "../../api/json.ts";
 import { statusOf } from "../../api/status.ts";
+import { messageOf } from "../../environment/errors.ts";
 import type { Call } from "../pipeline/call.ts";
 import { type ChangeType, prepareWatch, type Watch, type WatchSink } from "../pipeline/watch.ts";
 import { linesOf, type UnsentEvent } from "./event-lines.ts";
@@ -90,6 +91,10 @@ class WatchStream implements WatchSink {
     this.#flush();
   }
 
+  get #unsentCount(): number {
+    return this.#unsent.length - this.#next;
+  }
+
   #bookmark(revision: number, annotations: Readonly<Record<string, string>> | undefined): void {
     const { view } = this.#format;
     const { kind, apiVersion } = view ?? this.#call.resource.type;
@@ -105,7 +110,7 @@ class WatchStream implements WatchSink {
     this.#unsent.push({ type, content });
     if (this.#hasStarted) this.#bytesBehind += content.json.length;
     else this.#initialEvents++;
-    const eventsBehind = this.#unsent.length - this.#next - this.#initialEvents;
+    const eventsBehind = this.#unsentCount - this.#initialEvents;
     if (eventsBehind > MAX_UNSENT_EVENTS || this.#bytesBehind > MAX_UNSENT_BYTES) {
       this.#isEnding = true;
       this.#unsent = [];
@@ -117,17 +122,27 @@ class WatchStream implements WatchSink {
   }
 
   #takeTurn(): number {
-    const events = this.#unsent.length - this.#next;
+    const waiting = this.#unsentCount;
     this.#isFlushDue = false;
     this.#flush();
-    return events;
+    return waiting - this.#unsentCount;
   }
 
+  /** A fault in one watch must not keep the others from their turns. */
   #flush(): void {
+    try {
+      this.#writeOut();
+    } catch (error) {
+      this.#call.server.log.error("cannot write a watch's events", { error: messageOf(error) });
+      this.#out.destroy();
+    }
+  }
+
+  #writeOut(): void {
     const out = this.#out;
     if (out.destroyed || out.writableEnded) return;
-    while (this.#next < this.#unsent.length && !out.writableNeedDrain) out.write(this.#takeBytes());
-    const isEmpty = this.#next === this.#unsent.length;
+    while (this.#unsentCount > 0 && !out.writableNeedDrain) out.write(this.#takeBytes());
+    const isEmpty = this.#unsentCount === 0;
     // Sent events are let go once they are half of the queue, which keeps the copying linear.
     if (this.#next * 2 >= this.#unsent.length) {
       this.#unsent = this.#unsent.slice(this.#next);

@@ -44,10 +44,11 @@ export function itemStep(schema: ListSchema, item: unknown): string {
   if (schema.listType !== "map") return `v:${canonicalJson(item)}`;
   const fields = schema.items.type === "struct" ? schema.items.fields : undefined;
   const names = schema.keys ?? [];
-  const only = names.length === 1 ? names[0] : undefined;
-  const text = only !== undefined && isRecord(item) ? own(item, only) : undefined;
-  if (only !== undefined && typeof text === "string" && text.length <= LONGEST_REMEMBERED)
-    return rememberedItemStep(only)(text);
+  const onlyName = names.length === 1 ? names[0] : undefined;
+  if (onlyName !== undefined && isRecord(item)) {
+    const value = own(item, onlyName);
+    if (typeof value === "string" && value.length <= LONGEST_REMEMBERED) return rememberedItemStep(onlyName)(value);
+  }
   let key = "";
   for (const name of names.length > 1 ? names.toSorted() : names) {
     const given = isRecord(item) ? own(item, name) : undefined;

@@ -86,11 +86,13 @@ export async function prepareWatch(call: Call): Promise<(sink: WatchSink) => Wat
       if (request.namespace !== undefined && entry.object.metadata.namespace !== request.namespace) return;
       const former = type === "MODIFIED" && filter.matches ? previous : undefined;
       try {
-        if (resource.conversion === undefined) sendChange(type, entry, former);
-        else
-          inTurn(storage.serve(resource, former ? [entry, former] : [entry]), ([now, before]) =>
-            sendChange(type, now, before),
-          );
+        // This runs for every watcher of every write, so a kind without a conversion is spared the lists and the closure.
+        if (resource.conversion === undefined) {
+          sendChange(type, entry, former);
+        } else {
+          const served = storage.serve(resource, former ? [entry, former] : [entry]);
+          inTurn(served, ([now, before]) => sendChange(type, now, before));
+        }
       } catch (error) {
         stop(error);
       }
