@@ -13,6 +13,7 @@ import type { ComponentContext } from "../../reconcile/component.ts";
 import type { Indexer } from "../../reconcile/indexes.ts";
 import { executionController } from "../execution/controller.ts";
 import { Monitor } from "./monitor.ts";
+import { probe } from "./probe.ts";
 
 export type MembersOptions = {
   /** The way into a member that runs in this process. Any other is reached over HTTPS. */
@@ -93,6 +94,12 @@ export class Members {
 
   clientOf(cluster: string): Client | undefined {
     return this.#members.get(cluster)?.client;
+  }
+
+  /** Probes it now. Its Ready condition changes only after several probes have failed. */
+  async answers(cluster: string): Promise<boolean> {
+    const member = this.clientOf(cluster);
+    return member !== undefined && (await probe(member, this.#context)).reason === "ClusterReady";
   }
 
   async run(): Promise<void> {

@@ -61,6 +61,7 @@ export function rolloutController({ templates, members, watchingSinceMs }: Rollo
             clusterNamed: (name) => clusters.get(name),
             failingPods: (cluster) => members.failingPods(cluster, namespace),
             memberClient: (cluster) => members.clientOf(cluster),
+            answers: (cluster) => members.answers(cluster),
           };
         },
         plan: planRollout,

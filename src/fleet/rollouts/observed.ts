@@ -20,6 +20,10 @@ export type ObservedRollout = {
   /** The pods of the template's namespace that crash-loop or cannot pull an image. */
   failingPods(cluster: string): readonly Pod[];
   memberClient(cluster: string): Client | undefined;
+  /** Probes the member now. */
+  answers(cluster: string): Promise<boolean>;
+  /** Members that have just failed such a probe, though they may still be marked Ready. */
+  readonly silent?: readonly string[];
 };
 
 export type Governed = ObservedRollout & { readonly policy: RolloutPolicy; readonly rollout: StagedRollout };

@@ -92,6 +92,25 @@ function planStuckPods({ clusters }: Tracked, { template, works, clusterNamed, m
   });
 }
 
+function newlySettled(before: Tracked, after: Tracked): string[] {
+  const settling = before.clusters.filter(({ state }) => state === "Settling").map(({ name }) => name);
+  return after.clusters
+    .filter(({ name, state }) => state === "Healthy" && settling.includes(name))
+    .map(({ name }) => name);
+}
+
+/** A member that is cut off reports no trouble, and stays Ready for a while. So a settle time ends with a probe. */
+function unlessSilent(actions: Action[], settled: readonly string[], observed: Governed, nowMs: number): Action[] {
+  if (settled.length === 0 || observed.silent) return actions;
+  return [
+    consult(async () => {
+      const answers = await Promise.all(settled.map(observed.answers));
+      const silent = settled.filter((_, index) => !answers[index]);
+      return silent.length === 0 ? actions : planGoverned({ ...observed, silent }, nowMs);
+    }),
+  ];
+}
+
 /** One write holds both a decision and the manifests that it needs, so the hub can die at any moment. */
 function planGoverned(observed: Governed, nowMs: number): Action[] {
   const { template, binding, policy, rollout } = observed;
@@ -112,5 +131,6 @@ function planGoverned(observed: Governed, nowMs: number): Action[] {
     return [...timers, ...planStuckPods(next, observed)];
   }
   const events = pass.notes.map((note): Action => ({ type: "event", about: template, note }));
-  return [updateStatus(StagedRollouts, { ...rollout, status }), ...events];
+  const actions = [updateStatus(StagedRollouts, { ...rollout, status }), ...events];
+  return unlessSilent(actions, newlySettled(known, next), observed, nowMs);
 }

@@ -38,10 +38,14 @@ function stamp(nowMs: number): string {
   return formatTime(Math.ceil(nowMs / 1000) * 1000);
 }
 
+function canReach(name: string, { clusterNamed, silent = [] }: Governed): boolean {
+  return isReady(clusterNamed(name)) && !silent.includes(name);
+}
+
 /** Undefined if the cluster is wholly healthy at its revision. */
-function troubleIn({ name, revision }: ClusterProgress, { works, clusterNamed }: Governed): string | undefined {
-  const work = works.get(name);
-  if (!isReady(clusterNamed(name))) return "it cannot be reached";
+function troubleIn({ name, revision }: ClusterProgress, observed: Governed): string | undefined {
+  const work = observed.works.get(name);
+  if (!canReach(name, observed)) return "it cannot be reached";
   if (work === undefined || revisionIn(work) !== revision) return "it has not been sent the revision";
   if (work.spec.suspendDispatching) return SUSPENDED;
   const applied = findCondition(work.status?.conditions, "Applied");
@@ -88,7 +92,7 @@ export function judge(progress: ClusterProgress, observed: Governed, nowMs: numb
   const { policy, works } = observed;
   const { name, revision, state } = progress;
   const work = works.get(name);
-  const isReachable = isReady(observed.clusterNamed(name));
+  const isReachable = canReach(name, observed);
   // An outage after the revision has proved itself there is for failover to deal with.
   if (state === "Healthy" && !isReachable) return { progress };
 
