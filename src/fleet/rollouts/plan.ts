@@ -81,14 +81,16 @@ function summaryOf(status: Tracked): string {
   }
 }
 
-function planStuckPods({ clusters }: Tracked, { template, works, clusterNamed, memberClient }: Governed): Action[] {
+function planStuckPods({ phase, clusters }: Tracked, observed: Governed): Action[] {
+  const { template, works, clusterNamed, memberClient } = observed;
+  const isRollback = phase === "RollingBack" || phase === "RolledBack";
   return clusters.flatMap(({ name, revision }) => {
     const work = works.get(name);
     const member = isReady(clusterNamed(name)) ? memberClient(name) : undefined;
     if (!work || !member || revisionIn(work) !== revision || !mayHaveStuckPod(work)) return [];
     const report = (pod: string): Action =>
       event(template, "ReplacedStuckPod", `Deleted pod ${pod} in ${name}, which was stuck on a withdrawn revision.`);
-    return [consult(async () => (await replaceStuckPods(work, member)).map(report))];
+    return [consult(async () => (await replaceStuckPods(work, member, isRollback)).map(report))];
   });
 }
 

@@ -49,11 +49,17 @@ export function mayHaveStuckPod(work: Work): boolean {
   return StatefulSets.is(manifestsOf(work)[0]) && isAppliedAsItStands(work) && isObserved && hasUnready;
 }
 
-/** Deletes the unready pods that are of neither the revision being left nor the one being reached, and names them. */
-export async function replaceStuckPods(work: Work, member: Client): Promise<string[]> {
+/**
+ * Deletes the unready pods that are of neither the revision being left nor the one being reached, and names them.
+ * In a rollback the revision being left is not spared: it is the bad one, if that had reached every pod.
+ */
+export async function replaceStuckPods(work: Work, member: Client, isRollback: boolean): Promise<string[]> {
   const [copy] = manifestsOf(work);
   if (!StatefulSets.is(copy) || copy.spec.updateStrategy?.type === "OnDelete") return [];
-  const wanted = ["currentRevision", "updateRevision"].map((field) => textAt(copyStatusOf(work), field));
+  // A pod below a partition would come back at the revision being left, and be deleted again and again.
+  const isPartitioned = (copy.spec.updateStrategy?.rollingUpdate?.partition ?? 0) > 0;
+  const spared = isRollback && !isPartitioned ? ["updateRevision"] : ["currentRevision", "updateRevision"];
+  const wanted = spared.map((field) => textAt(copyStatusOf(work), field));
   const query = { namespace: copy.metadata.namespace, labelSelector: formatSelector(copy.spec.selector) };
   const stuck = (await member.list(Pods, query)).items
     .filter((pod) =>

@@ -1,7 +1,15 @@
 import { expect, test } from "vitest";
 import { staged } from "../../../test/support/staged.ts";
+import { activePods, imageOf } from "../../../test/support/workloads.ts";
+import { StatefulSets } from "../../api/types/apps-v1.ts";
+import { Pods } from "../../api/types/core-v1.ts";
 
 const TWO = ["eu", "us"];
+
+async function setReadiness({ client }, isReady) {
+  const body = { metadata: { annotations: { "flotilla.dev/simulate-ready": `${isReady}` } } };
+  for (const { metadata } of await activePods(client)) await client.patch(Pods, metadata, { type: "merge", body });
+}
 
 test("a canary that is cut off while it settles lets nothing through", async () => {
   const fleet = await staged({ names: TWO, progressDeadlineSeconds: 30 });
@@ -12,4 +20,15 @@ test("a canary that is cut off while it settles lets nothing through", async () 
   await fleet.clock.advance(60_000);
   expect(fleet.everSeen.us).toEqual(["app:1"]);
   expect((await fleet.status()).failure).toMatch(/^in eu, .*cannot be reached/);
+});
+
+test("a StatefulSet that fails after all its pods were updated is rolled back too", async () => {
+  const fleet = await staged({ names: TWO, type: StatefulSets, progressDeadlineSeconds: 20 });
+  await fleet.release({ image: "app:2" });
+  await fleet.clock.advance(14_000);
+  expect((await fleet.status()).clusters[0]).toMatchObject({ name: "eu", state: "Settling" });
+  await setReadiness(fleet.members.eu, false);
+  await fleet.clock.advance(45_000);
+  expect((await activePods(fleet.members.eu.client)).map(imageOf)).toEqual(["app:1", "app:1"]);
+  expect(await fleet.status()).toMatchObject({ phase: "RolledBack", message: expect.stringContaining("is back at") });
 });
