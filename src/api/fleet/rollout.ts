@@ -102,6 +102,8 @@ export type ClusterProgress = {
   readonly message?: string;
   /** When it was given the change. */
   readonly startedAt?: string;
+  /** When it lost the health that it had settled at. Absent once it has settled again. */
+  readonly relapsedAt?: string;
   /** Since when it has been healthy, or not. */
   readonly since?: string;
   /** How many replicas it had when it was last wholly healthy. Scaling up from there does not count against it. */

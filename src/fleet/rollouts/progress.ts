@@ -75,7 +75,7 @@ function settle(progress: ClusterProgress, settleMs: number, { watchingSinceMs }
   if (progress.state !== "Healthy" && settleMs > 0 && nowMs < dueMs) {
     return { progress: { ...healthy, state: "Settling", message: `until ${stamp(dueMs)}` }, dueMs };
   }
-  return { progress: { ...healthy, state: "Healthy", startedAt: undefined } };
+  return { progress: { ...healthy, state: "Healthy", startedAt: undefined, relapsedAt: undefined } };
 }
 
 function deadlineSeconds({ policy }: Governed): number {
@@ -108,7 +108,8 @@ export function judge(progress: ClusterProgress, observed: Governed, nowMs: numb
   }
   if (hasIt && isUp(progress) && isOnlyScaling(progress, work)) return settle(progress, settleMs, observed, nowMs);
 
-  const unwell = { ...progress, state: "Updating", message: trouble, provenReplicas: undefined } as const;
+  const relapsedAt = state === "Healthy" ? stamp(nowMs) : progress.relapsedAt;
+  const unwell = { ...progress, relapsedAt, state: "Updating", message: trouble, provenReplicas: undefined } as const;
   // Nobody is late while a person holds things up, and the clock starts again afterwards.
   if (trouble === SUSPENDED) return { progress: unwell };
   if (progress.message === SUSPENDED) return judge(started(progress, revision, nowMs), observed, nowMs);
@@ -117,7 +118,7 @@ export function judge(progress: ClusterProgress, observed: Governed, nowMs: numb
   // The second bound catches a revision that keeps coming up and going down without ever settling.
   const dueMs = Math.min(
     deadlineAfter(parseTimeMs(since), observed),
-    deadlineAfter(startedMs, observed) + settleMs + 1000,
+    deadlineAfter(startedMs ?? parseTimeMs(relapsedAt), observed) + settleMs + 1000,
   );
   if (nowMs < dueMs) return { progress: { ...unwell, since }, dueMs };
   const message = `it passed the progress deadline of ${deadlineSeconds(observed)}s, and ${trouble}`;

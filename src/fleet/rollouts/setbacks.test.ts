@@ -1,10 +1,13 @@
 import { expect, test } from "vitest";
-import { staged } from "../../../test/support/staged.ts";
+import { CANARY, staged } from "../../../test/support/staged.ts";
 import { activePods, imageOf } from "../../../test/support/workloads.ts";
 import { StatefulSets } from "../../api/types/apps-v1.ts";
 import { Pods } from "../../api/types/core-v1.ts";
+import { approveRollout } from "../../operations/fleet/rollout.ts";
 
+const target = "deployment/web";
 const TWO = ["eu", "us"];
+const WITH_APPROVAL = [CANARY, { name: "rest", approval: true }];
 
 async function setReadiness({ client }, isReady) {
   const body = { metadata: { annotations: { "flotilla.dev/simulate-ready": `${isReady}` } } };
@@ -31,4 +34,20 @@ test("a StatefulSet that fails after all its pods were updated is rolled back to
   await fleet.clock.advance(45_000);
   expect((await activePods(fleet.members.eu.client)).map(imageOf)).toEqual(["app:1", "app:1"]);
   expect(await fleet.status()).toMatchObject({ phase: "RolledBack", message: expect.stringContaining("is back at") });
+});
+
+test("a canary that has settled and then keeps going down and up fails by the deadline", async () => {
+  const fleet = await staged({ names: TWO, stages: WITH_APPROVAL, progressDeadlineSeconds: 20 });
+  await fleet.release({ image: "app:2" });
+  await fleet.clock.advance(22_000);
+  await setReadiness(fleet.members.eu, false);
+  await fleet.clock.advance(2000);
+  await approveRollout(fleet.hub, { target });
+  // It is never down for the 20 s of the deadline, nor up for the 10 s of the settle time.
+  for (const isReady of [true, false, true, false, true, false]) {
+    await setReadiness(fleet.members.eu, isReady);
+    await fleet.clock.advance(7000);
+  }
+  expect((await fleet.status()).failure).toMatch(/^in eu, .*deadline of 20s/);
+  expect(fleet.everSeen.us).toEqual(["app:1"]);
 });

@@ -51,6 +51,7 @@ export function stagedRolloutSchema(): StructSchema {
       state: text,
       message: text,
       startedAt: time,
+      relapsedAt: time,
       since: time,
       provenReplicas: int32,
     }),
