@@ -156,7 +156,10 @@ function moveOn(status: Tracked, pass: Pass): Tracked {
   const stages = stagesOf(policy);
   const reached = positionOf(status.stage, policy);
   const unfinished = staying(status, pass).find(({ state }) => state !== "Healthy");
+  const isAwaited = status.phase === "AwaitingApproval" && stages[reached]?.approval;
   if (unfinished === undefined) {
+    // The stage's clusters may come back, and would then be given a revision that nobody has approved.
+    if (isAwaited) return status;
     note(pass, "RolloutComplete", `Revision ${status.revision} is healthy in every cluster.`);
     const clusters = status.clusters.map((each) => ({ ...each, revision: status.revision }));
     return { ...status, phase: "Complete", stage: undefined, lastGoodRevision: status.revision, clusters };
@@ -164,12 +167,11 @@ function moveOn(status: Tracked, pass: Pass): Tracked {
   const due = positionOf(unfinished.stage, policy);
   const stage = stages[Math.min(due, reached + 1)];
   if (stage === undefined) return status;
-  if (due === reached && status.phase === "AwaitingApproval" && stage.approval) return status;
+  if (due >= reached && isAwaited) return status;
   if (due < reached) return startClusters(status, stage, pass);
   if (due === reached) return startClusters({ ...status, phase: "Progressing" }, stage, pass);
 
   const left = stages[reached];
-  if (status.phase === "AwaitingApproval" && left?.approval) return status;
   if (left) noteEndOf(left, status, pass);
   if (!stage.approval) return moveOn({ ...status, phase: "Progressing", stage: stage.name }, pass);
   note(pass, "AwaitingApproval", `Stage ${stage.name} needs approval to start on revision ${status.revision}.`);

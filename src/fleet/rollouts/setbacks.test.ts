@@ -51,3 +51,18 @@ test("a canary that has settled and then keeps going down and up fails by the de
   expect((await fleet.status()).failure).toMatch(/^in eu, .*deadline of 20s/);
   expect(fleet.everSeen.us).toEqual(["app:1"]);
 });
+
+test("a stage that waits for approval still waits when its clusters have left and come back", async () => {
+  const fleet = await staged({ names: TWO, stages: WITH_APPROVAL });
+  await fleet.release({ image: "app:2" });
+  await fleet.clock.advance(22_000);
+  await fleet.taint("us", { key: "example.com/maintenance", effect: "NoExecute" });
+  await fleet.clock.advance(10_000);
+  expect(await fleet.images()).toEqual({ eu: "app:2" });
+  await fleet.taint("us");
+  await fleet.clock.advance(6000);
+  expect(await fleet.images()).toEqual({ eu: "app:2", us: "app:1" });
+  await approveRollout(fleet.hub, { target });
+  await fleet.clock.advance(12_000);
+  expect(await fleet.status()).toMatchObject({ phase: "Complete" });
+});
