@@ -150,6 +150,11 @@ function noteEndOf({ name }: Stage, status: Tracked, pass: Pass): void {
   else note(pass, "StageSkipped", `Stage ${name} proved nothing: none of its clusters runs this workload.`, "Warning");
 }
 
+function awaitApproval(status: Tracked, stage: Stage, pass: Pass): Tracked {
+  note(pass, "AwaitingApproval", `Stage ${stage.name} needs approval to start on revision ${status.revision}.`);
+  return { ...status, phase: "AwaitingApproval", stage: stage.name, halt: status.halt + 1 };
+}
+
 /** Works on the first stage that is not wholly healthy. That is an earlier one again if it has gained or lost health. */
 function moveOn(status: Tracked, pass: Pass): Tracked {
   const { policy } = pass.observed;
@@ -168,14 +173,17 @@ function moveOn(status: Tracked, pass: Pass): Tracked {
   const stage = stages[Math.min(due, reached + 1)];
   if (stage === undefined) return status;
   if (due >= reached && isAwaited) return status;
-  if (due < reached) return startClusters(status, stage, pass);
+  if (due < reached) {
+    // An edit of the policy can put a stage that has never started before the one that is under way.
+    const hasStarted = status.clusters.some((each) => each.stage === stage.name && each.state !== "Waiting");
+    return stage.approval && !hasStarted ? awaitApproval(status, stage, pass) : startClusters(status, stage, pass);
+  }
   if (due === reached) return startClusters({ ...status, phase: "Progressing" }, stage, pass);
 
   const left = stages[reached];
   if (left) noteEndOf(left, status, pass);
   if (!stage.approval) return moveOn({ ...status, phase: "Progressing", stage: stage.name }, pass);
-  note(pass, "AwaitingApproval", `Stage ${stage.name} needs approval to start on revision ${status.revision}.`);
-  return { ...status, phase: "AwaitingApproval", stage: stage.name, halt: status.halt + 1 };
+  return awaitApproval(status, stage, pass);
 }
 
 /** It waits for no member that is down, and a failed change for no longer than the deadline. */

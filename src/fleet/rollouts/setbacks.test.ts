@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { CANARY, staged } from "../../../test/support/staged.ts";
-import { activePods, imageOf } from "../../../test/support/workloads.ts";
+import { activePods, imageOf, named } from "../../../test/support/workloads.ts";
+import { RolloutPolicies } from "../../api/fleet/rollout.ts";
 import { StatefulSets } from "../../api/types/apps-v1.ts";
 import { Pods } from "../../api/types/core-v1.ts";
 import { approveRollout } from "../../operations/fleet/rollout.ts";
@@ -62,6 +63,21 @@ test("a stage that waits for approval still waits when its clusters have left an
   await fleet.taint("us");
   await fleet.clock.advance(6000);
   expect(await fleet.images()).toEqual({ eu: "app:2", us: "app:1" });
+  await approveRollout(fleet.hub, { target });
+  await fleet.clock.advance(12_000);
+  expect(await fleet.status()).toMatchObject({ phase: "Complete" });
+});
+
+test("a stage that is added behind the one under way still needs its approval", async () => {
+  const rest = { name: "rest", maxConcurrent: 1 };
+  const fleet = await staged({ stages: [CANARY, rest] });
+  await fleet.release({ image: "app:2" });
+  await fleet.clock.advance(22_000);
+  const guarded = { name: "guarded", clusters: { clusterNames: ["us"] }, approval: true };
+  await fleet.change(RolloutPolicies, named("web"), { spec: { stages: [CANARY, guarded, rest] } });
+  await fleet.clock.advance(12_000);
+  expect(await fleet.images()).toEqual({ eu: "app:2", ap: "app:2", us: "app:1" });
+  expect(await fleet.status()).toMatchObject({ phase: "AwaitingApproval", stage: "guarded" });
   await approveRollout(fleet.hub, { target });
   await fleet.clock.advance(12_000);
   expect(await fleet.status()).toMatchObject({ phase: "Complete" });
