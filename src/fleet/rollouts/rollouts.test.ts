@@ -242,6 +242,10 @@ test("an invalid policy is refused, with the field and the reason", async () => 
     [{ resourceSelectors: [] }, "spec.resourceSelectors: Required value"],
     [{ stages: [CANARY, CANARY] }, 'spec.stages[1].name: Duplicate value: "canary"'],
     [{ stages: [{ name: "all" }, CANARY] }, "spec.stages[0].clusters: Required value: only the last stage"],
+    ...[{}, { clusterNames: [] }, { labelSelector: { matchLabels: {} } }].map((clusters) => [
+      { stages: [{ name: "all", clusters }, CANARY] },
+      "spec.stages[0].clusters: Required value: an empty affinity matches every cluster",
+    ]),
     [{ stages: [{ name: "Not A Name" }] }, "spec.stages[0].name: Invalid value"],
     [{ stages: [{ name: "all", maxConcurrent: 0 }] }, "spec.stages[0].maxConcurrent: Invalid value: 0"],
     [{ stages: [{ name: "all", settleSeconds: -1 }] }, "spec.stages[0].settleSeconds: Invalid value: -1"],

@@ -1,3 +1,4 @@
+import type { ClusterAffinity } from "../../../api/fleet/policy.ts";
 import {
   DEFAULT_PROGRESS_DEADLINE_SECONDS,
   RolloutPolicies,
@@ -8,6 +9,7 @@ import {
 } from "../../../api/fleet/rollout.ts";
 import { dnsLabelProblems, pathSegmentProblems } from "../../../api/names.ts";
 import { isKubeObject } from "../../../api/object.ts";
+import { deepEqual } from "../../../api/values.ts";
 import { ageColumn, nameColumn } from "../../columns.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import {
@@ -37,12 +39,27 @@ function validateStage(path: string, stage: Stage, isLast: boolean): FieldErrors
   ];
 }
 
-function validatePolicy({ metadata, spec }: RolloutPolicy): FieldErrors {
+function isUnrestricted({ clusterNames, exclude, labelSelector, fieldSelector }: ClusterAffinity): boolean {
+  const labels = Object.keys(labelSelector?.matchLabels ?? {});
+  const terms = [clusterNames, exclude, labels, labelSelector?.matchExpressions, fieldSelector?.matchExpressions];
+  return terms.every((list) => !list?.length);
+}
+
+/** An empty affinity takes every cluster, and so leaves the later stages none. */
+function validateEarlyStage(path: string, { clusters }: Stage): FieldErrors {
+  const detail = "an empty affinity matches every cluster, and only the last stage may take all that remain";
+  return requiredIf(clusters !== undefined && isUnrestricted(clusters), `${path}.clusters`, detail);
+}
+
+function validatePolicy({ metadata, spec }: RolloutPolicy, previous: RolloutPolicy | undefined): FieldErrors {
+  // A policy that is stored with an empty affinity can still be relabelled, or lose a finalizer.
+  const earlyStages = deepEqual(spec.stages, previous?.spec.stages) ? [] : spec.stages?.slice(0, -1);
   return [
     ...present("spec.resourceSelectors", spec.resourceSelectors),
     ...validateSelectors(spec.resourceSelectors, metadata.namespace),
     ...present("spec.stages", spec.stages),
     ...each("spec.stages", spec.stages, (path, stage) => validateStage(path, stage, stage === spec.stages.at(-1))),
+    ...each("spec.stages", earlyStages, validateEarlyStage),
     ...duplicates("spec.stages", spec.stages, ({ name }) => name, ".name"),
     ...positive("spec.progressDeadlineSeconds", spec.progressDeadlineSeconds),
     ...oneOf("spec.onFailure", spec.onFailure, ["Rollback", "Pause"]),
