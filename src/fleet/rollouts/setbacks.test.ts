@@ -1,10 +1,12 @@
 import { expect, test } from "vitest";
 import { CANARY, staged } from "../../../test/support/staged.ts";
 import { activePods, imageOf, named } from "../../../test/support/workloads.ts";
+import { PropagationPolicies } from "../../api/fleet/policy.ts";
 import { RolloutPolicies } from "../../api/fleet/rollout.ts";
 import { StatefulSets } from "../../api/types/apps-v1.ts";
 import { Pods } from "../../api/types/core-v1.ts";
 import { approveRollout } from "../../operations/fleet/rollout.ts";
+import { rolloutStatus } from "../../operations/fleet/rollout-status.ts";
 
 const target = "deployment/web";
 const TWO = ["eu", "us"];
@@ -81,4 +83,15 @@ test("a stage that is added behind the one under way still needs its approval", 
   await approveRollout(fleet.hub, { target });
   await fleet.clock.advance(12_000);
   expect(await fleet.status()).toMatchObject({ phase: "Complete" });
+});
+
+test("the present state is not Complete while the hub has yet to take up the latest change", async () => {
+  const fleet = await staged({ names: TWO });
+  const present = () => rolloutStatus(fleet.hub, { target, watch: false });
+  expect(await present()).toMatchObject({ phase: "Complete" });
+  await fleet.hub.delete(PropagationPolicies, named("web"));
+  await fleet.clock.settle();
+  await fleet.release({ image: "app:2" });
+  expect(await fleet.images()).toEqual({ eu: "app:1", us: "app:1" });
+  expect(await present()).toMatchObject({ phase: "Progressing", message: expect.stringContaining("take it up") });
 });

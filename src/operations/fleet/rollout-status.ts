@@ -16,6 +16,7 @@ import type { ResourceType } from "../../api/resource-type.ts";
 import type { Client } from "../../client/client.ts";
 import { UserError } from "../../environment/errors.ts";
 import { currentStatus, statusFor } from "../../fleet/rollouts/gate.ts";
+import { revisionOf } from "../../fleet/rollouts/revisions.ts";
 import { policyFor } from "../../fleet/rollouts/stages.ts";
 import { Operation } from "../operation.ts";
 import type { OperationOptions } from "../options.ts";
@@ -104,7 +105,12 @@ export async function rolloutStatus(hub: Client, options: RolloutStatusOptions):
   const target = await resolveTarget(hub, options.target, options.namespace);
   if (options.watch === false) {
     const { metadata, status } = await requireRollout(hub, target);
-    return reportOf(target.title, status, await hub.find(ResourceBindings, metadata));
+    const report = reportOf(target.title, status, await hub.find(ResourceBindings, metadata));
+    const revision = revisionOf(await hub.get(target.type, target.ref));
+    if (revision === status.revision) return report;
+    // How the change before it ended says nothing about this one.
+    const message = `Revision ${revision} is waiting for the hub to take it up.`;
+    return { ...report, phase: "Progressing", revision, message, stage: undefined, failure: undefined };
   }
   await hub.get(target.type, target.ref);
   return Operation.run(hub, options, (operation) => follow(operation, target, options));
