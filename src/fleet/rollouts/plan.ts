@@ -11,7 +11,7 @@ import { referenceTo } from "../templates/reference.ts";
 import { advance, beginChange, type Pass, rollbackOutcome, type Tracked } from "./advance.ts";
 import type { Governed, ObservedRollout } from "./observed.ts";
 import { mayHaveStuckPod, replaceStuckPods } from "./pods.ts";
-import { readBack, revisionIn, revisionOf, snapshotOf, worksBehind } from "./revisions.ts";
+import { borrowFor, readBack, revisionIn, revisionOf, snapshotOf, worksBehind } from "./revisions.ts";
 
 export function planRollout(observed: ObservedRollout, nowMs: number): Action[] {
   const { template, policy, rollout } = observed;
@@ -48,7 +48,7 @@ function firstStatus({ template, policy, rollout, works, overrides, clusterNamed
   };
 }
 
-function neededRevisions(status: Tracked, { template }: Governed): Revision[] {
+function neededRevisions(status: Tracked, { template, clusterNamed, overrides }: Governed): Revision[] {
   const needed = new Set([
     status.lastGoodRevision,
     status.revision,
@@ -56,7 +56,12 @@ function neededRevisions(status: Tracked, { template }: Governed): Revision[] {
   ]);
   const current = snapshotOf(template);
   const earlier = status.revisions?.filter(({ name }) => name !== current.name) ?? [];
-  return [...earlier, current].filter(({ name }) => needed.has(name));
+  const lastGood = earlier.filter(({ name }) => name === status.lastGoodRevision);
+  const borrowed = status.clusters.flatMap(({ name }) => {
+    const cluster = clusterNamed(name);
+    return (cluster && borrowFor(cluster, lastGood, clusterNamed, overrides)) ?? [];
+  });
+  return [...earlier, ...borrowed, current].filter(({ name }) => needed.has(name));
 }
 
 function summaryOf(status: Tracked): string {

@@ -5,6 +5,7 @@ import type { OverridePolicy } from "../../api/fleet/policy.ts";
 import type { Revision } from "../../api/fleet/rollout.ts";
 import type { Work } from "../../api/fleet/work.ts";
 import { type KubeObject, withMetadata } from "../../api/object.ts";
+import { deepEqual } from "../../api/values.ts";
 import { annotationOf, digestOf, memoized, withMarks, withValueAt } from "../fields.ts";
 import { NO_CLAIM } from "../marks.ts";
 import { matchesAffinity } from "../placement/affinity.ts";
@@ -40,13 +41,14 @@ export function snapshotOf(template: KubeObject): Revision {
   return { name: revisionOf(template), manifest: withMetadata(contentOf(template), { generation }) };
 }
 
-function mayBeOverridden(manifest: KubeObject, cluster: Cluster, policies: readonly OverridePolicy[]): boolean {
-  return policies.some(({ spec }) => {
+/** The rules that may have changed this manifest on its way to the cluster. */
+function overrideRulesFor(manifest: KubeObject, cluster: Cluster, policies: readonly OverridePolicy[]): unknown[] {
+  return policies.flatMap(({ spec }) => {
     const { resourceSelectors = [], overrideRules = [spec] } = spec;
     // An override can change the very labels that it selects by.
     const selectors = resourceSelectors.map((selector) => ({ ...selector, labelSelector: undefined }));
     const isSelected = selectors.length === 0 || selectorMatch(selectors, manifest) > 0;
-    return isSelected && overrideRules.some(({ targetCluster }) => matchesAffinity(cluster, targetCluster));
+    return isSelected ? overrideRules.filter(({ targetCluster }) => matchesAffinity(cluster, targetCluster)) : [];
   });
 }
 
@@ -66,8 +68,25 @@ export function readBack(
     const cluster = clusterNamed(clusterOf(work));
     if (!copy || !name || !cluster) continue;
     const manifest = withMetadata(copy, { generation: Number(annotationOf(copy, TEMPLATE_GENERATION)) || undefined });
-    if (!mayBeOverridden(copy, cluster, overrides)) return [{ name, manifest }];
+    if (overrideRulesFor(copy, cluster, overrides).length === 0) return [{ name, manifest }];
     own.push({ name, cluster: cluster.metadata.name, manifest });
   }
   return own;
+}
+
+/** For a cluster that came after a revision was read back: the manifest of one that has the same overrides. */
+export function borrowFor(
+  cluster: Cluster,
+  revisions: readonly Revision[],
+  clusterNamed: (name: string) => Cluster | undefined,
+  overrides: readonly OverridePolicy[],
+): Revision | undefined {
+  const { name } = cluster.metadata;
+  if (revisions.some((each) => (each.cluster ?? name) === name)) return undefined;
+  const lent = revisions.find(({ cluster: ownerName = "", manifest }) => {
+    const owner = clusterNamed(ownerName);
+    const rules = overrideRulesFor(manifest, cluster, overrides);
+    return owner !== undefined && deepEqual(rules, overrideRulesFor(manifest, owner, overrides));
+  });
+  return lent && { ...lent, cluster: name };
 }

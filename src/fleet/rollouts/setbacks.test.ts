@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
-import { CANARY, staged } from "../../../test/support/staged.ts";
-import { activePods, imageOf, named } from "../../../test/support/workloads.ts";
-import { PropagationPolicies } from "../../api/fleet/policy.ts";
+import { on, startTestFleet } from "../../../test/support/fleet.ts";
+import { BAD, CANARY, rolloutPolicy, staged } from "../../../test/support/staged.ts";
+import { activePods, imageOf, named, podTemplate, workload } from "../../../test/support/workloads.ts";
+import { OverridePolicies, PropagationPolicies } from "../../api/fleet/policy.ts";
 import { RolloutPolicies } from "../../api/fleet/rollout.ts";
-import { StatefulSets } from "../../api/types/apps-v1.ts";
+import { Deployments, StatefulSets } from "../../api/types/apps-v1.ts";
 import { Pods } from "../../api/types/core-v1.ts";
 import { approveRollout } from "../../operations/fleet/rollout.ts";
 import { rolloutStatus } from "../../operations/fleet/rollout-status.ts";
@@ -94,4 +95,24 @@ test("the present state is not Complete while the hub has yet to take up the lat
   await fleet.release({ image: "app:2" });
   expect(await fleet.images()).toEqual({ eu: "app:1", us: "app:1" });
   expect(await present()).toMatchObject({ phase: "Progressing", message: expect.stringContaining("take it up") });
+});
+
+test("a good revision that is known only with overrides goes to new clusters with the same ones", async () => {
+  const fleet = await startTestFleet({ names: ["eu", "us", "ap"] });
+  const adding = (argument, ...clusterNames) => ({
+    targetCluster: { clusterNames },
+    overriders: { argsOverrider: [{ containerName: "main", operator: "add", value: [argument] }] },
+  });
+  const overrideRules = [adding("west", "eu", "us"), adding("east", "ap")];
+  await fleet.hub.create(OverridePolicies, { metadata: named("web"), spec: { overrideRules } });
+  await fleet.propagate(Deployments, workload("web", { replicas: 1 }), on("eu"));
+  await fleet.hub.create(RolloutPolicies, rolloutPolicy());
+  await fleet.change(Deployments, named("web"), { spec: { template: podTemplate("web", BAD) } });
+  await fleet.clock.advance(5000);
+
+  await fleet.place("web", on("eu", "us", "ap"));
+  await fleet.clock.advance(5000);
+  const good = { image: "127.0.0.1:5000/app:1", args: ["west"] };
+  const containers = await fleet.copies(Deployments, "web", ({ spec }) => spec.template.spec.containers[0]);
+  expect(containers).toEqual({ eu: expect.objectContaining(good), us: expect.objectContaining(good) });
 });
