@@ -1,8 +1,9 @@
+import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { startCluster } from "../../dist/index.js";
+import { fileURLToPath } from "node:url";
 import { startFlotilla, withServer } from "../servers.mjs";
 import { table } from "../table.mjs";
-import { median, medians } from "../timing.mjs";
+import { medians } from "../timing.mjs";
 
 const STARTS = 5;
 const SETTLE_MS = 10_000;
@@ -16,12 +17,9 @@ const COMMANDS = [
   ["hub", ...SIMULATED, "--members", "eu,us,ap"],
 ];
 
-async function libraryStartMs() {
-  const began = performance.now();
-  const cluster = await startCluster();
-  const tookMs = performance.now() - began;
-  await cluster.stop();
-  return tookMs;
+function timeLibraryStarts() {
+  const script = fileURLToPath(new URL("../library-starts.mjs", import.meta.url));
+  return JSON.parse(execFileSync(process.execPath, [script], { encoding: "utf8" }));
 }
 
 function measureIdle() {
@@ -41,10 +39,8 @@ export async function startUp() {
     const [{ startMs }] = await medians(STARTS, start);
     rows.push([`\`${command.join(" ")}\`, ms`, startMs]);
   }
-  const timesMs = [];
-  for (let index = 0; index < 2 + STARTS; index++) timesMs.push(await libraryStartMs());
-  const [first, second, ...later] = timesMs;
-  rows.push(["First `startCluster()`, ms", first], ["Second, ms", second], ["Later ones, ms", median(later)]);
+  const [{ first, second, later }] = await medians(STARTS, timeLibraryStarts);
+  rows.push(["First `startCluster()`, ms", first], ["Second, ms", second], ["Later ones, ms", later]);
   rows.push(["Idle with a simulated node, % of a core", await measureIdle()]);
   return table(["", "Flotilla"], rows);
 }
