@@ -39,6 +39,13 @@ export async function namespace(api, name) {
   return root;
 }
 
+/** Apart, so that the parsed pods are garbage afterwards: a client that holds them spends a list's time marking them. */
+async function checkApplied(api, pods, count) {
+  const { items } = await api.get(`${pods}?labelSelector=app%3Dweb,wave%3Dtwo`);
+  assert.equal(items.length, count);
+  assert.ok(items.every((item) => item.metadata.managedFields.some((entry) => entry.manager === "bench")));
+}
+
 /** Durable pod creates and server-side applies from 32 writers, then full lists. */
 export async function writes({ api, scale }) {
   const pods = `${await namespace(api, "writes")}/pods`;
@@ -54,9 +61,7 @@ export async function writes({ api, scale }) {
       api.send("PATCH", `${pods}/p-${i}?fieldManager=bench`, pod(i, { wave: "two" }), APPLY),
     ),
   );
-  const { items } = await api.get(`${pods}?labelSelector=app%3Dweb,wave%3Dtwo`);
-  assert.equal(items.length, count);
-  assert.ok(items.every((item) => item.metadata.managedFields.some((entry) => entry.manager === "bench")));
+  await checkApplied(api, pods, count);
   const lists = [];
   for (let i = 0; i < 7; i++) lists.push(await seconds(() => api.send("GET", pods)));
   return { creates: count / creating, applies: count / applying, listMs: median(lists) * 1000 };
