@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { evenly, on, startTestFleet } from "../../../test/support/fleet.ts";
+import { sendHttp } from "../../../test/support/http.ts";
 import { finished } from "../../../test/support/operations.ts";
+import { warningsOf } from "../../../test/support/pod-api.ts";
 import { BAD, CANARY, rolloutPolicy, staged, whyOf } from "../../../test/support/staged.ts";
 import { conditionsOf, eventsOf, named, workload } from "../../../test/support/workloads.ts";
 import { OverridePolicies } from "../../api/fleet/policy.ts";
@@ -242,10 +244,6 @@ test("an invalid policy is refused, with the field and the reason", async () => 
     [{ resourceSelectors: [] }, "spec.resourceSelectors: Required value"],
     [{ stages: [CANARY, CANARY] }, 'spec.stages[1].name: Duplicate value: "canary"'],
     [{ stages: [{ name: "all" }, CANARY] }, "spec.stages[0].clusters: Required value: only the last stage"],
-    ...[{}, { clusterNames: [] }, { labelSelector: { matchLabels: {} } }].map((clusters) => [
-      { stages: [{ name: "all", clusters }, CANARY] },
-      "spec.stages[0].clusters: Required value: an empty affinity matches every cluster",
-    ]),
     [{ stages: [{ name: "Not A Name" }] }, "spec.stages[0].name: Invalid value"],
     [{ stages: [{ name: "all", maxConcurrent: 0 }] }, "spec.stages[0].maxConcurrent: Invalid value: 0"],
     [{ stages: [{ name: "all", settleSeconds: -1 }] }, "spec.stages[0].settleSeconds: Invalid value: -1"],
@@ -254,5 +252,23 @@ test("an invalid policy is refused, with the field and the reason", async () => 
   ];
   for (const [spec, message] of cases) {
     await expect(hub.create(RolloutPolicies, rolloutPolicy(spec))).rejects.toThrow(message);
+  }
+});
+
+test("an early stage whose empty affinity takes every cluster is accepted with a warning", async () => {
+  const { connection } = await startTestFleet({ names: [] });
+  const { apiVersion, kind } = RolloutPolicies;
+  const path = `/apis/${apiVersion}/namespaces/default/rolloutpolicies?dryRun=All`;
+  const headers = { "content-type": "application/json" };
+  async function warningsAbout(stages) {
+    const body = JSON.stringify({ apiVersion, kind, ...rolloutPolicy({ stages }) });
+    const answer = await sendHttp(connection, { method: "POST", path, headers, body });
+    expect(answer.status).toBe(201);
+    return warningsOf(answer);
+  }
+  for (const clusters of [{}, { clusterNames: [] }, { labelSelector: { matchLabels: {} } }]) {
+    const all = { name: "all", clusters };
+    expect(await warningsAbout([all, CANARY])).toContain("spec.stages[0].clusters: an empty affinity matches every");
+    expect(await warningsAbout([CANARY, all])).toBe("");
   }
 });

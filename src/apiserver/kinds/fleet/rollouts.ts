@@ -9,7 +9,6 @@ import {
 } from "../../../api/fleet/rollout.ts";
 import { dnsLabelProblems, pathSegmentProblems } from "../../../api/names.ts";
 import { isKubeObject } from "../../../api/object.ts";
-import { deepEqual } from "../../../api/values.ts";
 import { ageColumn, nameColumn } from "../../columns.ts";
 import { defineResource, type Resource } from "../../resource.ts";
 import {
@@ -45,21 +44,18 @@ function isUnrestricted({ clusterNames, exclude, labelSelector, fieldSelector }:
   return terms.every((list) => !list?.length);
 }
 
-/** An empty affinity takes every cluster, and so leaves the later stages none. */
-function validateEarlyStage(path: string, { clusters }: Stage): FieldErrors {
-  const detail = "an empty affinity matches every cluster, and only the last stage may take all that remain";
-  return requiredIf(clusters !== undefined && isUnrestricted(clusters), `${path}.clusters`, detail);
+function policyWarnings({ spec }: RolloutPolicy): string[] {
+  const index = spec.stages.slice(0, -1).findIndex(({ clusters }) => clusters && isUnrestricted(clusters));
+  if (index < 0) return [];
+  return [`spec.stages[${index}].clusters: an empty affinity matches every cluster, so the later stages get none`];
 }
 
-function validatePolicy({ metadata, spec }: RolloutPolicy, previous: RolloutPolicy | undefined): FieldErrors {
-  // A policy that is stored with an empty affinity can still be relabelled, or lose a finalizer.
-  const earlyStages = deepEqual(spec.stages, previous?.spec.stages) ? [] : spec.stages?.slice(0, -1);
+function validatePolicy({ metadata, spec }: RolloutPolicy): FieldErrors {
   return [
     ...present("spec.resourceSelectors", spec.resourceSelectors),
     ...validateSelectors(spec.resourceSelectors, metadata.namespace),
     ...present("spec.stages", spec.stages),
     ...each("spec.stages", spec.stages, (path, stage) => validateStage(path, stage, stage === spec.stages.at(-1))),
-    ...each("spec.stages", earlyStages, validateEarlyStage),
     ...duplicates("spec.stages", spec.stages, ({ name }) => name, ".name"),
     ...positive("spec.progressDeadlineSeconds", spec.progressDeadlineSeconds),
     ...oneOf("spec.onFailure", spec.onFailure, ["Rollback", "Pause"]),
@@ -79,6 +75,7 @@ function rolloutPolicies(): Resource {
       },
     }),
     validate: validatePolicy,
+    warnings: policyWarnings,
     columns: [
       nameColumn,
       { name: "Stages", description: "In order.", cell: ({ spec }) => spec.stages.map(({ name }) => name).join(",") },
