@@ -7,6 +7,7 @@ import {
   type StagedRollout,
   StagedRollouts,
 } from "../../../api/fleet/rollout.ts";
+import { requirementsOf } from "../../../api/labels.ts";
 import { dnsLabelProblems, pathSegmentProblems } from "../../../api/names.ts";
 import { isKubeObject } from "../../../api/object.ts";
 import { ageColumn, nameColumn } from "../../columns.ts";
@@ -39,8 +40,7 @@ function validateStage(path: string, stage: Stage, isLast: boolean): FieldErrors
 }
 
 function isUnrestricted({ clusterNames, exclude, labelSelector, fieldSelector }: ClusterAffinity): boolean {
-  const labels = Object.keys(labelSelector?.matchLabels ?? {});
-  const terms = [clusterNames, exclude, labels, labelSelector?.matchExpressions, fieldSelector?.matchExpressions];
+  const terms = [clusterNames, exclude, requirementsOf(labelSelector ?? {}), fieldSelector?.matchExpressions];
   return terms.every((list) => !list?.length);
 }
 
