@@ -24,6 +24,7 @@ describe("scoring", () => {
   });
   const inZoneB = { preference: { matchExpressions: [{ key: ZONE, operator: "In", values: ["b"] }] } };
   const nearWeb = { podAffinityTerm: near("web", HOST) };
+  const softSpread = spreadOver("web", ZONE, { whenUnsatisfiable: "ScheduleAnyway" });
   const busyB = held("busy", "b", { cpu: "400m", memory: "800Mi" });
   const owned = { ownerReferences: [{ apiVersion: "apps/v1", kind: "ReplicaSet", name: "web", controller: true }] };
   const metadata = { name: "web", namespace: "default" };
@@ -45,7 +46,7 @@ describe("scoring", () => {
     ["a preferred neighbour", { affinity: preferring("podAffinity", nearWeb) }, [a, b, held("x", "b", { app: "web" })]],
     ["distance from an unwanted neighbour", { affinity: preferring("podAntiAffinity", nearWeb) }, [a, b, busyB, held("x", "a", { app: "web" })]],
     ["a neighbour that prefers it", { app: "web" }, [a, b, held("x", "b", { affinity: preferring("podAffinity", nearWeb) })]],
-    ["the emptier zone", { topologySpreadConstraints: spreadOver("web", ZONE, { whenUnsatisfiable: "ScheduleAnyway" }) }, [a, b, nodeNamed("unzoned"), busyB, held("x", "a", { app: "web" })]],
+    ["the emptier zone", { topologySpreadConstraints: softSpread }, [a, b, nodeNamed("unzoned"), busyB, held("x", "a", { app: "web" })]],
     ["distance from its fellow replicas", { app: "web", metadata: owned }, [a, b, busyB, replicaSet, held("x", "a", { app: "web" })]],
     ["distance from its Service's pods", { app: "web" }, [a, b, busyB, service, held("x", "a", { app: "web" })]],
     ["a node that has its image", {}, [a, nodeNamed("b", { images: [{ names: ["app:latest"], sizeBytes: 9e8 }] }), busyB]],

@@ -93,13 +93,18 @@ const shyByTeam = {
   ),
 };
 
+async function tolerateEverything(cluster) {
+  const { tolerations = [] } = (await cluster.pod("new")).spec;
+  await cluster.patch(Pods, "new", { spec: { tolerations: [...tolerations, { operator: "Exists" }] } });
+}
+
 // biome-ignore format: one case to a line
 test.each([
   ["a pod is deleted", [nodeNamed("a"), big], { cpu: "1" }, (c) => c.remove("big")],
   ["a pod finishes", [nodeNamed("a"), big], { cpu: "1" }, (c) => c.patch(Pods, "big", { status: { phase: "Succeeded" } }, { subresource: "status" })],
   ["a node grows", [nodeNamed("a")], { cpu: "5" }, (c) => c.patch(Nodes, "a", { status: { allocatable: { cpu: "5" } } }, { subresource: "status" })],
   ["a taint goes", [tainted], {}, (c) => c.patch(Nodes, "a", { spec: { taints: null } })],
-  ["it gains a toleration", [tainted], {}, async (c) => c.patch(Pods, "new", { spec: { tolerations: [...((await c.pod("new")).spec.tolerations ?? []), { operator: "Exists" }] } })],
+  ["it gains a toleration", [tainted], {}, tolerateEverything],
   ["its gate goes", [nodeNamed("a")], { schedulingGates: [{ name: "wait" }] }, (c) => c.patch(Pods, "new", { spec: { schedulingGates: null } })],
   ["a partner arrives", [nodeNamed("a")], { affinity: attractedTo(near("big", HOST)) }, (c) => c.add(big)],
   ["a rival is relabelled", [nodeNamed("a"), big], shy, (c) => c.patch(Pods, "big", { metadata: { labels: null } })],

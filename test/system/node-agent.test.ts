@@ -215,8 +215,11 @@ test("an image behind a login is pulled with the pod's pull secret, and not with
   const guard = `const { createServer, request } = require("node:http");
     createServer((from, to) => {
       const { url, method, headers } = from;
-      if (headers.authorization !== "Basic " + btoa("user:secret")) return to.writeHead(401, { "www-authenticate": "Basic realm=test" }).end();
-      request("http://${REGISTRY}" + url, { method, headers: { accept: headers.accept } }, (answer) => answer.pipe(to.writeHead(answer.statusCode, answer.headers))).end();
+      if (headers.authorization !== "Basic " + btoa("user:secret")) {
+        return to.writeHead(401, { "www-authenticate": "Basic realm=test" }).end();
+      }
+      const relay = (answer) => answer.pipe(to.writeHead(answer.statusCode, answer.headers));
+      request("http://${REGISTRY}" + url, { method, headers: { accept: headers.accept } }, relay).end();
     }).listen(5001, "127.0.0.1");`;
   const registry = host.start([process.execPath, "-e", guard]);
   onTestFinished(async () => void (await registry.kill()));
